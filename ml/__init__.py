@@ -1,0 +1,1 @@
+"""The science of Undertone. Nothing here imports Django."""

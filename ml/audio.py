@@ -1,0 +1,155 @@
+"""Decoding, resampling and finding speech: the one way that sound enters."""
+
+import hashlib
+import io
+import itertools
+import wave
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO
+
+import av
+import numpy as np
+
+from ml.errors import InputError
+
+SAMPLE_RATE = 16_000  # Hz
+HOP = 160  # samples: 10 ms
+FRAME_RATE = SAMPLE_RATE // HOP  # frames a second
+MAX_CLIP_SECONDS = 600
+SILENCE_DB = -70.0  # dB full scale, in the loudest 10 ms
+STEADY_DB = 6.0  # speech rises and falls by far more than this
+
+# Containers that hold their own sound. A playlist would make FFmpeg open other files.
+CONTAINERS = "wav,w64,aiff,au,caf,flac,mp3,aac,mov,ogg,matroska,avi,asf,amr,nistsphere,mpeg,wv"
+# Left alone, FFmpeg searches a WAV file for other codecs for longer than it takes to decode it.
+OPEN_OPTIONS = {"format_whitelist": CONTAINERS, "max_probe_packets": "1"}
+
+
+@dataclass(frozen=True)
+class Sound:
+    samples: np.ndarray  # mono float32, full scale at ±1
+    rate: int
+    source_rate: int
+    source_channels: int
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two files that hold the same sound, whatever their tags."""
+        return hashlib.sha256(_to_pcm16(self.samples)).hexdigest()
+
+
+def decode(content: bytes, *, rate: int = SAMPLE_RATE) -> Sound:
+    """The first sound track of any common audio or video file, as mono at `rate` Hz."""
+    with _sound_track(io.BytesIO(content)) as track:
+        samples = np.concatenate(list(_blocks(track, rate, MAX_CLIP_SECONDS)))
+        return Sound(samples, rate, track.rate, track.channels)
+
+
+def stream(file: IO[bytes], *, rate: int = SAMPLE_RATE, max_seconds: int) -> Iterator[np.ndarray]:
+    """The same samples as `decode` gives, a block at a time."""
+    with _sound_track(file) as track:
+        yield from _blocks(track, rate, max_seconds)
+
+
+def source_rate(file: IO[bytes]) -> int:
+    with _sound_track(file) as track:
+        return track.rate
+
+
+@contextmanager
+def _sound_track(file: IO[bytes]) -> Iterator[av.AudioStream]:
+    if not file.seek(0, io.SEEK_END):
+        raise InputError("The file is empty.")
+    file.seek(0)
+    try:
+        with av.open(file, "r", options=dict(OPEN_OPTIONS), metadata_errors="ignore") as container:
+            if not container.streams.audio:
+                raise InputError("The file has no sound track.")
+            yield container.streams.audio[0]
+    except av.FFmpegError as error:
+        raise InputError("The file is damaged, or is not audio in any usual format.") from error
+
+
+def _blocks(track: av.AudioStream, rate: int, max_seconds: int) -> Iterator[np.ndarray]:
+    assert isinstance(track.container, av.container.InputContainer)
+    resampler = av.AudioResampler(format="flt", rate=rate)
+    length = 0
+    for frame in itertools.chain(track.container.decode(track), [None]):
+        for part in resampler.resample(frame):
+            length += part.samples
+            if length > max_seconds * rate:
+                raise InputError(f"The sound is over the limit of {max_seconds // 60} minutes.")
+            channels = part.to_ndarray().reshape(part.samples, -1)
+            if not np.isfinite(channels).all():
+                raise InputError("The file is damaged: some of its samples are not numbers.")
+            # The mean keeps a stereo copy as loud as its mono original; FFmpeg's downmix adds 3 dB.
+            yield channels.mean(axis=1) if channels.shape[1] > 1 else channels[:, 0]
+    if not length:
+        raise InputError("The file holds no samples.")
+
+
+def encode_wav(samples: np.ndarray, rate: int = SAMPLE_RATE) -> bytes:
+    """16-bit mono WAV, with no tags."""
+    buffer = io.BytesIO()
+    with wave.open(buffer, "wb") as file:
+        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.writeframes(_to_pcm16(samples))
+    return buffer.getvalue()
+
+
+def _to_pcm16(samples: np.ndarray) -> bytes:
+    return np.rint(samples * 32768).clip(-32768, 32767).astype("<i2").tobytes()
+
+
+def peaks(samples: np.ndarray, count: int = 240) -> list[int]:
+    """The outline of a waveform: up to `count` maxima, in per cent of the largest."""
+    starts = np.linspace(0, len(samples), min(count, len(samples)), endpoint=False).astype(int)
+    maxima = np.maximum.reduceat(np.abs(samples), starts)
+    return np.rint(100 * maxima / max(float(maxima.max()), 1e-9)).astype(int).tolist()
+
+
+def levels_db(samples: np.ndarray, block: int = HOP) -> np.ndarray:
+    """The level of each block in dB full scale, with any constant offset taken out."""
+    count = len(samples) // block
+    blocks = samples[: count * block].reshape(count, block) if count else samples[None]
+    return 10 * np.log10(blocks.var(axis=1) + 1e-12)
+
+
+def is_silent(samples: np.ndarray) -> bool:
+    return bool(levels_db(samples).max() < SILENCE_DB)
+
+
+def has_speech(samples: np.ndarray) -> bool:
+    """False for silence, and for noise that neither rises and falls nor has a pitch."""
+    if is_silent(samples):
+        return False
+    # Differencing keeps rumble, whose short-time level wanders, from passing for syllables.
+    changes = np.diff(samples, prepend=samples[0])
+    levels = levels_db(changes, 3 * HOP)
+    if levels.max() - np.median(levels) > STEADY_DB or np.ptp(levels) > 2 * STEADY_DB:
+        return True
+    power = np.abs(np.fft.rfft(changes[:SAMPLE_RATE], 2 * SAMPLE_RATE)) ** 2
+    correlation = np.fft.irfft(power)
+    return bool(correlation[SAMPLE_RATE // 600 : SAMPLE_RATE // 70].max() > 0.3 * correlation[0])
+
+
+def is_narrow_band(samples: np.ndarray) -> bool:
+    """Whether the sound has next to nothing above a telephone's band."""
+    blocks = np.pad(samples, (0, -len(samples) % HOP)).reshape(-1, HOP) * np.hanning(HOP)
+    power = (np.abs(np.fft.rfft(blocks)) ** 2).sum(axis=0)
+    return bool(power[4800 * HOP // SAMPLE_RATE :].sum() < 1e-5 * power.sum())
+
+
+def trim(samples: np.ndarray) -> np.ndarray:
+    """`samples` without the silence or background at either end, but for a 50 ms margin."""
+    levels = levels_db(samples)
+    loudest, background = levels.max(), np.percentile(levels, 5)
+    threshold = np.clip(background + 10, loudest - 35, loudest - 20)
+    loud = np.flatnonzero(levels >= threshold)
+    return samples[max(loud[0] - 5, 0) * HOP : (loud[-1] + 6) * HOP]

@@ -1,0 +1,20 @@
+"""`python -m ml.compile_kernels` fills numba's disk cache, so that no run waits for the compiler."""
+
+import numpy as np
+import torch
+
+from ml.audio import SAMPLE_RATE
+from ml.features import extract
+from ml.methods import METHODS
+from ml.networks.peephole import PeepholeLSTM
+
+
+def main() -> None:
+    buzz = (np.arange(SAMPLE_RATE) % 100 / 100).astype(np.float32)
+    for method in METHODS.values():
+        extract(buzz, method.families(method.options()), normalise_level=True)
+    PeepholeLSTM(2, 4)(torch.zeros(3, 2, 2)).sum().backward()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""From listeners' votes to labels: rules, agreement, listener models and early stopping."""

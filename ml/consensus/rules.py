@@ -1,0 +1,131 @@
+"""The rules that keep a clip under a label, or drop it for a reason."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ml.consensus.dawid_skene import posteriors
+from ml.consensus.votes import NON_LABELS, NONE_OF_THESE, Ballot, Tally
+from ml.errors import InputError
+
+RULES = {
+    "majority": "More than half of a clip's votes agree.",
+    "intended": "The intended labels, whatever the votes say.",
+    "share": "The leading label has a set share of the votes, and the clip is found natural.",
+    "emodb": "The intended label has a set share of the votes, and the clip is found natural.",
+    "quality": "The mean quality rating reaches a threshold.",
+    "dawid-skene": "Each listener is weighed by how reliable they seem for each label.",
+}
+COUNTING_RULES = ("majority", "share", "emodb")
+TIE = "A tie for first place"
+NO_VOTES = "No votes"
+NO_INTENDED = "No intended label"
+
+
+class Decision(NamedTuple):
+    label: str = ""  # "" when the clip is dropped
+    reason: str = ""
+    from_listeners: bool = True
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str = "majority"
+    share: float = 0.8
+    natural: float = 0.6  # applies to a clip if anybody judged its naturalness
+    quality: float = 3.5
+    probability: float = 0.5  # Dawid-Skene's label must be more likely than this
+    min_votes: int = 1
+
+    def __post_init__(self) -> None:
+        if self.name not in RULES:
+            raise InputError(f"There is no rule “{self.name}”. The rules are {', '.join(RULES)}.")
+        if not (0 < self.share <= 1 and 0 <= self.natural <= 1 and 0 <= self.probability < 1):
+            raise InputError("Shares and probabilities lie between 0 and 1.")
+        if self.min_votes < 1 or not math.isfinite(self.quality):
+            raise InputError("A clip needs at least one vote, and the quality must be a number.")
+
+    def __str__(self) -> str:
+        shares = f"share ≥ {self.share:.0%}, natural ≥ {self.natural:.0%}"
+        terms = {
+            "share": [shares],
+            "emodb": [shares],
+            "quality": [f"mean ≥ {self.quality:g}"],
+            "dawid-skene": [f"probability > {self.probability:g}"],
+        }.get(self.name, [])
+        if self.min_votes > 1 and self.name != "intended":
+            terms.append(f"{self.min_votes} votes or more")
+        return f"{self.name} ({', '.join(terms)})" if terms else self.name
+
+    def votes_needed(self, total: int) -> int:
+        """How many of `total` votes a label needs."""
+        return at_least(self.share, total) if self.name in ("share", "emodb") else total // 2 + 1
+
+    def natural_needed(self, total: int) -> int:
+        return at_least(self.natural, total) if self.name in ("share", "emodb") else 0
+
+    def decide(
+        self, tally: Tally, intended: str = "", posterior: Mapping[str, float] | None = None
+    ) -> Decision:
+        if self.name == "intended":
+            return Decision(intended, "" if intended else NO_INTENDED, from_listeners=False)
+        if tally.votes < self.min_votes:
+            return Decision(reason="Too few votes" if tally.votes else NO_VOTES)
+        if 2 * tally.gives_away > tally.votes:
+            return Decision(reason="The words give it away")
+        if self.name == "quality":
+            if (quality := tally.mean_ratings.get("quality")) is None:
+                return Decision(reason="No quality ratings")
+            if quality < self.quality - 1e-9:
+                return Decision(reason="Quality below the threshold")
+            if not tally.labels:
+                return Rule("intended").decide(tally, intended)
+        decision = self._choose_label(tally, intended, posterior or tally.labels)
+        if decision.label and tally.natural < self.natural_needed(tally.judged_naturalness):
+            return Decision(reason="Not natural enough")
+        return decision
+
+    def _choose_label(self, tally: Tally, intended: str, scores: Mapping[str, float]) -> Decision:
+        if not tally.labels:
+            return Decision(reason="No votes on the label")
+        needed = self.votes_needed(tally.labels.total())
+        if self.name == "emodb":
+            if not intended:
+                return Decision(reason=NO_INTENDED)
+            if tally.labels[intended] < needed:
+                return Decision(reason="Too few heard the intended emotion")
+            return Decision(intended)
+        best = max(scores.values())
+        leader, *rivals = [label for label, score in scores.items() if score > best - 1e-9]
+        if rivals:
+            return Decision(reason=TIE)
+        if self.name == "dawid-skene":
+            if best <= self.probability:
+                return Decision(reason="No label is likely enough")
+        elif best < needed:
+            return Decision(
+                reason="Share below the threshold" if self.name == "share" else "No majority"
+            )
+        if leader in NON_LABELS:
+            return Decision(
+                reason=f"“{'None of these' if leader == NONE_OF_THESE else 'Not obvious'}” won"
+            )
+        return Decision(leader)
+
+
+def at_least(share: float, total: int) -> int:
+    """The fewest of `total` that reach `share`, with 0.6 × 5 counted as 3 and not 3.0000001."""
+    return math.ceil(share * total - 1e-9)
+
+
+def apply_rule(
+    rule: Rule, ballots: Mapping[int, Sequence[Ballot]], intended: Mapping[int, str]
+) -> dict[int, tuple[Decision, Tally]]:
+    """The decision on each clip in `intended`, and the tally behind it."""
+    likely = posteriors(ballots) if rule.name == "dawid-skene" else {}
+    tallies = {clip: Tally.of(ballots.get(clip, ())) for clip in intended}
+    return {
+        clip: (rule.decide(tally, intended[clip], likely.get(clip)), tally)
+        for clip, tally in tallies.items()
+    }

@@ -1,0 +1,67 @@
+"""A vote, and the tally of one clip's votes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import NamedTuple
+
+from ml.emotions import canonical_label
+
+# These two are votes, and drop the clip when they win. A skip is no vote.
+NONE_OF_THESE = "none"
+NOT_OBVIOUS = "not obvious"
+NON_LABELS = (NONE_OF_THESE, NOT_OBVIOUS)
+_SPELLINGS = dict.fromkeys(["none of these", "none of the above", "no emotion fits"], NONE_OF_THESE)
+_SPELLINGS |= dict.fromkeys(["not obvious", "unclear"], NOT_OBVIOUS)
+
+
+def canonical_answer(text: str) -> str:
+    label = canonical_label(text)
+    return _SPELLINGS.get(label.replace("_", " ").replace("-", " "), label)
+
+
+class Ballot(NamedTuple):
+    listener: str  # "" where only counts are known
+    label: str  # "" in a study of ratings alone
+    natural: bool | None = None
+    gives_away: bool = False  # the words, not the voice, tell the emotion
+    ratings: Mapping[str, float] = MappingProxyType({})  # by dimension
+    blind: bool = True
+
+
+@dataclass
+class Tally:
+    votes: int = 0
+    labels: Counter[str] = field(default_factory=Counter)
+    natural: int = 0
+    judged_naturalness: int = 0
+    gives_away: int = 0
+    ratings: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+
+    @classmethod
+    def of(cls, ballots: Iterable[Ballot]) -> "Tally":
+        tally = cls()
+        for ballot in ballots:
+            tally.add(ballot)
+        return tally
+
+    def add(self, ballot: Ballot) -> None:
+        self.votes += 1
+        self.gives_away += ballot.gives_away
+        if ballot.label:
+            self.labels[ballot.label] += 1
+        if ballot.natural is not None:
+            self.judged_naturalness += 1
+            self.natural += ballot.natural
+        for dimension, value in ballot.ratings.items():
+            self.ratings[dimension].append(value)
+
+    @property
+    def shares(self) -> dict[str, float]:
+        total = self.labels.total()
+        return {label: count / total for label, count in self.labels.most_common()}
+
+    @property
+    def mean_ratings(self) -> dict[str, float]:
+        return {name: sum(values) / len(values) for name, values in self.ratings.items()}

@@ -1,0 +1,1 @@
+"""From file names and label tables to what is known of each clip."""

@@ -1,0 +1,86 @@
+"""Features on disk, keyed by audio hash, feature options and feature version."""
+
+import hashlib
+import importlib
+import random
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import safetensors.numpy
+
+from ml import audio
+from ml.conditions import apply_condition
+from ml.features import FEATURE_VERSION, Family, Features, extract, merge
+from ml.machine import single_threaded, usable_cores, write_atomically
+
+Wanted = Sequence[tuple[str, str]]  # (audio hash, condition)
+
+
+def folder_for(root: Path, sha256: str) -> Path:
+    """Where everything derived from one audio file is cached."""
+    return root.joinpath(sha256[:2], sha256)
+
+
+@dataclass(frozen=True)
+class FeatureCache:
+    root: Path
+    read_audio: Callable[[str], bytes]  # a clip's original bytes, by their hash
+
+    def fill(
+        self,
+        wanted: Wanted,
+        families: Sequence[Family],
+        *,
+        normalise_level: bool,
+        on_progress: Callable[[float], None] = lambda share: None,
+    ) -> None:
+        """Extract, on every core, whatever is missing."""
+
+        def absent(key: tuple[str, str]) -> dict[Family, Path]:
+            paths = {family: self._path(*key, family, normalise_level) for family in families}
+            return {family: path for family, path in paths.items() if not path.exists()}
+
+        def compute(key: tuple[str, str]) -> None:
+            if paths := absent(key):
+                sha256, condition = key
+                samples = audio.decode(self.read_audio(sha256)).samples
+                samples = apply_condition(samples, condition, seed=int(sha256[:8], 16))
+                parts = extract(samples, list(paths), normalise_level=normalise_level)
+                for path, part in zip(paths.values(), parts, strict=True):
+                    packed = {name: values.copy(order="C") for name, values in part.items()}
+                    write_atomically(path, safetensors.numpy.save(packed))
+
+        missing = [key for key in set(wanted) if absent(key)]
+        if not missing:
+            return
+        # In random order, workers that start together share the clips rather than repeat them.
+        random.shuffle(missing)
+        importlib.import_module("ml.features.speech")  # now, so that its BLAS is limited too
+        with single_threaded(), ThreadPoolExecutor(usable_cores()) as pool:
+            for done, _ in enumerate(pool.map(compute, missing), start=1):
+                on_progress(done / len(missing))
+
+    def load(
+        self, wanted: Wanted, families: Sequence[Family], *, normalise_level: bool
+    ) -> list[Features]:
+        def read(key: tuple[str, str]) -> Features:
+            paths = (self._path(*key, family, normalise_level) for family in families)
+            return merge([safetensors.numpy.load(path.read_bytes()) for path in paths])
+
+        try:
+            return [read(key) for key in wanted]
+        except FileNotFoundError:
+            self.fill(wanted, families, normalise_level=normalise_level)
+            return [read(key) for key in wanted]
+
+    def _path(self, sha256: str, condition: str, family: Family, normalise_level: bool) -> Path:
+        return folder_for(self.root, sha256) / _file_name(family, condition, normalise_level)
+
+
+@cache
+def _file_name(family: Family, condition: str, normalise_level: bool) -> str:
+    key = repr((FEATURE_VERSION, family, condition, normalise_level))
+    return hashlib.sha256(key.encode()).hexdigest()[:20] + ".safetensors"

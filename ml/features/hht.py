@@ -1,0 +1,53 @@
+"""HTSC: cepstra of the Hilbert marginal spectrum of Teager energy."""
+
+import numba
+import numpy as np
+import scipy.fft
+
+from ml.audio import HOP
+from ml.features import Features, spectra, tracks
+from ml.features.emd import decompose
+from ml.features.speech import Speech
+
+BINS = 257
+FILTERS = 24
+COEFFICIENTS = 13
+SPAN = 3  # frames in each short-time marginal spectrum
+
+
+def htsc(speech: Speech) -> Features:
+    """The whole clip's coefficients, then the mean, spread and speed of those of each 30 ms."""
+    energy = teager_spectra(decompose(speech.samples, 8, 10))
+    whole = spectra.cepstra(spectra.log_mel(energy.mean(axis=0), FILTERS), FILTERS)
+    bands = spectra.log_mel(np.maximum(tracks.sliding_mean(energy, SPAN), 0), FILTERS)
+    short = spectra.cepstra(bands, COEFFICIENTS)
+    voiced = short[speech.voiced] if speech.voiced.any() else short
+    parts = [whole, short.mean(axis=0), short.std(axis=0), tracks.deltas(short).std(axis=0)]
+    return {"htsc": np.hstack([*parts, voiced.mean(axis=0), voiced.std(axis=0)])}
+
+
+def teager_spectra(modes: np.ndarray) -> np.ndarray:
+    """(frames, BINS): the modes' Teager energy in each 10 ms, by instantaneous frequency."""
+    length = modes.shape[1]
+    size = scipy.fft.next_fast_len(length, real=True)
+    spectrum = scipy.fft.rfft(modes, size)
+    spectrum *= -1j
+    quadrature = scipy.fft.irfft(spectrum, size, overwrite_x=True)
+    energy = np.zeros((length // HOP + 1, BINS), np.float32)
+    for mode, hilbert in zip(modes, quadrature[:, :length], strict=True):
+        # The angle between neighbouring samples of the analytic signal needs no unwrapping.
+        turn = np.arctan2(
+            hilbert[2:] * mode[1:-1] - mode[2:] * hilbert[1:-1],
+            mode[2:] * mode[1:-1] + hilbert[2:] * hilbert[1:-1],
+        )
+        _accumulate(mode, turn, energy)
+    return energy
+
+
+@numba.njit(cache=True, nogil=True)
+def _accumulate(mode: np.ndarray, turn: np.ndarray, energy: np.ndarray) -> None:
+    for at in range(len(turn)):
+        if turn[at] > 0:
+            teager = abs(mode[at + 1] ** 2 - mode[at] * mode[at + 2])
+            frame = min((at + HOP // 2) // HOP, len(energy) - 1)
+            energy[frame, int(turn[at] * ((BINS - 1) / np.pi) + 0.5)] += teager

@@ -1,0 +1,25 @@
+"""A clip's spectrogram and pitch, for people to look at."""
+
+import numpy as np
+
+from ml.audio import FRAME_RATE, HOP
+from ml.features import spectra
+from ml.features.pitch import track_pitch
+from ml.features.speech import LONG_WINDOW
+
+MOST_COLUMNS = 1200
+ROWS = 128
+
+
+def picture(samples: np.ndarray) -> dict[str, object]:
+    """Columns of `ROWS` shades from 0 to 255, from 0 to 8 kHz; and the pitch under each column."""
+    step = -(-(len(samples) // HOP + 1) // MOST_COLUMNS)
+    power = spectra.power(samples, spectra.window("hann", 2 * ROWS), step * HOP)[:, :ROWS]
+    levels = spectra.decibels(power * np.sqrt(1 + np.arange(ROWS)))
+    shades = 255 * np.clip(1 + (levels - levels.max()) / spectra.RANGE_DB, 0, 1)
+    pitch = track_pitch(spectra.power(samples, spectra.window("hann", LONG_WINDOW), HOP))
+    return {
+        "seconds": len(pitch) / FRAME_RATE,
+        "shades": shades.astype(int).tolist(),
+        "pitch": np.rint(pitch[::step]).astype(int).tolist(),
+    }

@@ -1,0 +1,33 @@
+"""Small operations on tracks: arrays with a row per frame."""
+
+import numpy as np
+from scipy.ndimage import correlate1d, uniform_filter1d
+
+STATISTICS = ("mean", "deviation", "p5", "p25", "median", "p75", "p95", "range")
+
+
+def deltas(track: np.ndarray) -> np.ndarray:
+    """The slope per frame, by regression over five frames."""
+    return correlate1d(track, np.arange(-2, 3) / 10, axis=0, mode="nearest")
+
+
+def sliding_mean(track: np.ndarray, frames: int) -> np.ndarray:
+    return uniform_filter1d(track, frames, axis=0, mode="reflect")
+
+
+def fill_gaps(track: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A one-column `track` with straight lines across the frames that are not `known`."""
+    if not known.any():
+        return np.zeros_like(track)
+    positions = np.arange(len(track))
+    return np.interp(positions, positions[known], track[known]).astype(track.dtype)
+
+
+def statistics(track: np.ndarray) -> np.ndarray:
+    """`STATISTICS` of each column, in one vector. An empty track gives zeros."""
+    if not len(track):
+        track = np.zeros((1, *track.shape[1:]))
+    ranks = np.rint(np.array([0.05, 0.25, 0.5, 0.75, 0.95]) * (len(track) - 1)).astype(int)
+    quantiles = np.sort(track, axis=0)[ranks]
+    rows = [track.mean(axis=0), track.std(axis=0), *quantiles, quantiles[-1] - quantiles[0]]
+    return np.array(rows, np.float32).ravel()

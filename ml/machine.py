@@ -1,0 +1,63 @@
+"""What processes that share a machine need of it."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+from threadpoolctl import ThreadpoolController
+
+
+def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
+    """Readers see the whole file or none, whoever else is writing it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        with partial.open("wb") as file:
+            file.writelines([content] if isinstance(content, bytes) else content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """One thread for torch and BLAS. Cores are filled with whole folds and clips, which is faster
+    at these sizes, and gives the same sums on any number of cores."""
+    with _thread_pools(len(sys.modules)).limit(limits=1):
+        yield
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Searching for the pools is slow, and only an import can add one."""
+    return ThreadpoolController()
+
+
+def gpu_names() -> list[str]:
+    """The CUDA devices that torch can use. Another process asks: CUDA does not survive a fork."""
+    if not shutil.which("nvidia-smi"):
+        return []
+    script = "from torch import cuda\nfor i in range(cuda.device_count()): print(cuda.get_device_name(i))"
+    asked = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=False
+    )
+    return asked.stdout.splitlines()
+
+
+def code_hash() -> str:
+    """Of `ml`'s source, which tells apart runs made between two releases."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

@@ -1,0 +1,45 @@
+"""Which descriptors each sex's network gets."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ml.methods.baselines import support_vector_machine
+from ml.methods.contract import TrainingSet
+
+WORTH_KEEPING = 0.5  # accuracy alone
+FEWEST = 8
+MOST_CLIPS = 1500  # an SVM's cost is quadratic, and a ranking needs no more
+
+_BOTH_SEXES = ["mfcc_mean", "mfcc_max", "mfcc_std", "energy", "mel", "chroma_cens"]
+TABLE_1 = {
+    "female": [*_BOTH_SEXES, "zero_crossing_rate", "short_time_energy"],
+    "male": [*_BOTH_SEXES, "sound_pressure_level", "shimmer"],
+}
+TABLE_1["mixed"] = list(dict.fromkeys(TABLE_1["female"] + TABLE_1["male"]))
+
+
+def rank(training: TrainingSet) -> dict[str, float]:
+    """Each descriptor's accuracy alone, by an SVM on inner folds, the best first."""
+    originals = np.flatnonzero(training.original)
+    sample = np.random.default_rng(0).permutation(originals)[:MOST_CLIPS]
+    training = training.subset(np.isin(np.arange(len(training.targets)), sample))
+    targets = training.targets
+    folds = [held for held in training.inner_folds(3) if len(set(targets[~held])) > 1]
+    scores = {}
+    for name in sorted(training.features[0]):
+        vectors = np.array([clip[name] for clip in training.features])
+        hits = sum(
+            np.sum(
+                support_vector_machine().fit(vectors[~held], targets[~held]).predict(vectors[held])
+                == targets[held]
+            )
+            for held in folds
+        )
+        scores[name] = float(hits / len(targets))
+    return dict(sorted(scores.items(), key=lambda item: -item[1]))
+
+
+def keep(ranking: Mapping[str, float]) -> list[str]:
+    count = sum(score > WORTH_KEEPING for score in ranking.values())
+    return list(ranking)[: max(count, FEWEST)]

@@ -1,0 +1,60 @@
+import torch
+from torch import nn
+from torch.nn import functional
+
+from ml.methods.ilstm import IlstmOptions
+from ml.methods.sequence import SequenceClassifier
+from ml.networks.peephole import PeepholeLSTM
+from ml.networks.training import Recipe
+
+COSINE_SHARPNESS = 5.0  # a softmax over -1 to 1 would be nearly flat
+
+
+class AttentiveLstm(nn.Module):
+    def __init__(self, inputs: int, classes: int, options: IlstmOptions) -> None:
+        super().__init__()
+        units = options.units
+        self.attention = options.attention
+        self.lstm = PeepholeLSTM(inputs, units, peepholes=options.cell == "peephole")
+        if self.attention == "additive":
+            self.score = nn.Sequential(
+                nn.Linear(units, 32), nn.Tanh(), nn.Linear(32, 1, bias=False)
+            )
+        self.output = nn.Sequential(nn.Dropout(options.dropout), nn.Linear(units, classes))
+
+    def forward(self, frames: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+        """(clips, time, inputs), padded past `lengths`, to (clips, classes)."""
+        states = self.lstm(frames.transpose(0, 1))
+        last = states[lengths - 1, torch.arange(len(lengths))]
+        if self.attention == "none":
+            return self.output(last)
+        padding = torch.arange(len(states), device=states.device)[:, None] >= lengths
+        weights = self._scores(states, last).masked_fill(padding, -torch.inf).softmax(dim=0)
+        return self.output((weights[..., None] * states).sum(dim=0))
+
+    def _scores(self, states: torch.Tensor, query: torch.Tensor) -> torch.Tensor:
+        if self.attention == "additive":
+            return self.score(states).squeeze(-1)
+        if self.attention == "dot":
+            return (states * query).sum(dim=-1) / states.shape[-1] ** 0.5
+        return COSINE_SHARPNESS * functional.cosine_similarity(states, query[None], dim=-1)
+
+
+class IlstmClassifier(SequenceClassifier[IlstmOptions]):
+    frame_rate = 50
+
+    def build(self, inputs: int) -> nn.Module:
+        return AttentiveLstm(inputs, len(self.labels), self.options)
+
+    def recipe(self) -> Recipe:
+        options = self.options
+        return Recipe(
+            options.epochs,
+            options.batch_size,
+            options.learning_rate,
+            options.schedule,
+            options.weight_decay,
+        )
+
+    def perturbs(self) -> bool:
+        return self.options.perturb

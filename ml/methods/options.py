@@ -1,0 +1,121 @@
+"""A method's options are a frozen dataclass; forms, `--set` and stored runs derive from it."""
+
+import dataclasses
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from ml.conditions import CLEAN
+from ml.errors import InputError
+
+T = TypeVar("T")
+
+AUGMENTATIONS = {
+    "none": (),
+    "speed": ("speed:0.93", "speed:1.07"),
+    "telephone": ("telephone",),
+    "all": ("speed:0.93", "speed:1.07", "telephone"),
+}
+Augmentation = Literal["none", "speed", "telephone", "all"]
+AUGMENT_HELP = "Extra training copies: 7 % slower and faster, or cut to a telephone's band."
+LEVEL_HELP = "Bring every clip to one loudness, so that a microphone's gain does not matter."
+
+
+def option(
+    default: T, help: str, *, between: tuple[float, float] | None = None, paper: object = None
+) -> T:
+    """A field with its help text. `paper` is the paper's own value, where ours may add to it."""
+    return dataclasses.field(
+        default=default, metadata={"help": help, "between": between, "paper": paper}
+    )
+
+
+@dataclass(frozen=True)
+class Options:
+    """What every method can do to the sound before its features are taken."""
+
+    augment: Augmentation = option("none", AUGMENT_HELP, paper="none")
+    normalise_level: bool = option(True, LEVEL_HELP, paper=False)
+    test_background: Literal["none", "music", "noise"] = option(
+        "none", "Synthesised interference, added to the held-out clips only."
+    )
+    test_snr: float = option(10.0, "Speech over that interference, in dB.", between=(-20, 60))
+
+    @property
+    def training_conditions(self) -> tuple[str, ...]:
+        return (CLEAN, *AUGMENTATIONS[self.augment])
+
+    @property
+    def test_condition(self) -> str:
+        if self.test_background == "none":
+            return CLEAN
+        return f"{self.test_background}:{self.test_snr:g}"
+
+    def additions(self) -> dict[str, object]:
+        """The options in force that the method's paper does not have."""
+        return {
+            spec.name: getattr(self, spec.name)
+            for spec in describe(type(self))
+            if spec.paper not in (None, getattr(self, spec.name))
+        }
+
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
+BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+@dataclass(frozen=True)
+class OptionSpec:
+    name: str
+    kind: type
+    default: Any
+    choices: tuple[Any, ...]
+    help: str
+    between: tuple[float, float] | None
+    paper: object
+
+    def parse(self, value: object) -> Any:
+        text = str(value).strip()
+        allowed = BOOLEANS if self.kind is bool else {str(each): each for each in self.choices}
+        if allowed:
+            if text.lower() not in allowed:
+                listed = "true, false" if self.kind is bool else ", ".join(allowed)
+                raise InputError(f"{self.name} must be one of {listed}, not “{text}”.")
+            return allowed[text.lower()]
+        try:
+            parsed = self.kind(text)
+        except ValueError:
+            noun = "a whole number" if self.kind is int else "a number"
+            raise InputError(f"{self.name} must be {noun}, not “{text}”.") from None
+        if self.between and not self.between[0] <= parsed <= self.between[1]:
+            low, high = self.between
+            raise InputError(f"{self.name} must be from {low:g} to {high:g}, not {text}.")
+        return parsed
+
+
+def describe(options_class: type[Options]) -> list[OptionSpec]:
+    """The method's own options, then those that all methods have."""
+    hints = typing.get_type_hints(options_class)
+    specs = [
+        OptionSpec(
+            field.name,
+            type(field.default),
+            field.default,
+            typing.get_args(hints[field.name]),
+            **field.metadata,
+        )
+        for field in dataclasses.fields(options_class)
+    ]
+    shared = len(dataclasses.fields(Options))
+    return specs[shared:] + specs[:shared]
+
+
+def parse_options(options_class: type[OptionsT], values: Mapping[str, object]) -> OptionsT:
+    specs = {spec.name: spec for spec in describe(options_class)}
+    for name in values:
+        if name not in specs:
+            raise InputError(f"There is no option “{name}”. The options are {', '.join(specs)}.")
+    return options_class(**{name: specs[name].parse(value) for name, value in values.items()})
