@@ -1,0 +1,41 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth import password_validation
+from django.contrib.auth.forms import AuthenticationForm, UsernameField
+
+
+class AccountForm(forms.Form):
+    username = UsernameField(
+        label="Name", max_length=150, widget=forms.TextInput({"autofocus": True})
+    )
+    password = forms.CharField(
+        strip=False,
+        help_text="At least 8 characters.",
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+
+    def clean_password(self) -> str:
+        if password := self.cleaned_data["password"]:
+            password_validation.validate_password(password)
+        return password
+
+
+class ListenerAccountForm(AccountForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["username"].label = "Name or worker ID"
+        self.fields["password"].required = False
+        self.fields["password"].label = "Password (optional)"
+        self.fields["password"].help_text = "Only needed to carry on in another browser."
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = {
+        **AuthenticationForm.error_messages,
+        "invalid_login": "That name and password do not match.",
+    }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["username"].label = "Name"

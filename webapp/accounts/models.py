@@ -1,0 +1,54 @@
+import secrets
+
+from django.contrib.auth.models import AbstractUser, UserManager
+from django.db import models
+from django.db.models.functions import Lower
+from django.http import HttpRequest
+from django.utils import timezone
+
+
+class People(UserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        # Phones capitalise a name's first letter.
+        return self.get(username__iexact=username)
+
+
+class User(AbstractUser):
+    """Roles are per corpus. A superuser is a site admin, with an owner's rights in every one."""
+
+    may_create_corpora = models.BooleanField(default=False)
+
+    objects = People()  # type: ignore[misc]
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("username"), name="one_name_in_any_case")]
+
+    @property
+    def is_researcher(self) -> bool:
+        return self.is_superuser or self.may_create_corpora
+
+
+class SignedInRequest(HttpRequest):
+    """What a view gets once the login middleware has let the request through."""
+
+    user: User
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(18)
+
+
+class Link(models.Model):
+    """An invitation that works until it expires or is revoked."""
+
+    token = models.CharField(max_length=32, unique=True, default=new_token)
+    created = models.DateTimeField(auto_now_add=True)
+    expires = models.DateTimeField()
+    revoked = models.BooleanField(default=False)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_open(self) -> bool:
+        return not self.revoked and timezone.now() < self.expires

@@ -1,0 +1,12 @@
+import os
+
+from a2wsgi import WSGIMiddleware
+from channels.routing import ProtocolTypeRouter
+from django.core.wsgi import get_wsgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
+
+# Pages run on a pool of threads. Django's own ASGI handler starts a thread, and with it a database
+# connection, for every request, and holds each file that it serves in memory.
+pages = WSGIMiddleware(get_wsgi_application(), workers=16)  # type: ignore[arg-type]
+application = ProtocolTypeRouter({"http": pages})

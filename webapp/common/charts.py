@@ -1,0 +1,123 @@
+"""The geometry of charts. Templates under charts/ draw it as SVG that stands alone in a paper."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.template.loader import render_to_string
+
+from webapp.common.colours import EMOTION_COLOURS, colour_of
+
+CELL = 54
+LETTER_WIDTH = 7.4
+LONGEST_NAME = 18
+SERIES_COLOURS = list(EMOTION_COLOURS.values())
+
+
+def confusion_chart(
+    labels: Sequence[str],
+    counts: Sequence[Sequence[int]],
+    *,
+    in_percent: bool = False,
+    cell_url: str = "",
+    columns: Sequence[str] | None = None,
+    axes: tuple[str, str] = ("True label", "Predicted label"),
+) -> str:
+    """Shaded by each cell's share of its row. With `cell_url`, a cell opens its clips."""
+    columns = columns or labels
+    margin = 40 + LETTER_WIDTH * min(max(map(len, [*labels, *columns])), LONGEST_NAME)
+    left, top = round(margin + 8), round(22 + 0.7 * margin)
+    cells = [
+        {
+            "x": left + column * CELL,
+            "y": top + row * CELL,
+            "row": row,
+            "column": column,
+            "truth": labels[row],
+            "predicted": columns[column],
+            "count": count,
+            "share": count / max(sum(counts[row]), 1),
+        }
+        for row in range(len(labels))
+        for column, count in enumerate(counts[row])
+    ]
+    context = {
+        "cells": cells,
+        "rows": [(label, top + (row + 0.5) * CELL) for row, label in enumerate(labels)],
+        "columns": [(label, left + (index + 0.5) * CELL) for index, label in enumerate(columns)],
+        "left": left,
+        "top": top,
+        "width": left + len(columns) * CELL + 24,
+        "height": top + len(labels) * CELL + 4,
+        "middle": (left + len(columns) * CELL / 2, top + len(labels) * CELL / 2),
+        "in_percent": in_percent,
+        "cell_url": cell_url,
+        "axes": axes,
+    }
+    return render_to_string("charts/confusion.svg", context)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Takes values from `low` to `high` to pixels from `start` to `end`."""
+
+    low: float
+    high: float
+    start: float
+    end: float
+
+    @classmethod
+    def around(cls, values: Sequence[float], start: float, end: float, margin: float = 0) -> "Axis":
+        low, high = min(values), max(values)
+        room = margin * (high - low) if high > low else 0.5
+        return cls(low - room, high + room, start, end)
+
+    def place(self, value: float) -> float:
+        share = (value - self.low) / (self.high - self.low)
+        return round(self.start + share * (self.end - self.start), 1)
+
+    def ticks(self) -> list[tuple[str, float]]:
+        rough = (self.high - self.low) / 5
+        power = 10 ** math.floor(math.log10(rough))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        steps = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        return [(f"{index * step:.5g}", self.place(index * step)) for index in steps]
+
+
+def _plot(title: str, names: tuple[str, str], across: Axis, up: Axis, **marks: Any) -> str:
+    return render_to_string(
+        "charts/plot.svg", {"title": title, "names": names, "across": across, "up": up, **marks}
+    )
+
+
+def line_chart(title: str, axis: str, lines: dict[str, Sequence[Sequence[float]]]) -> str:
+    """A line through the (x, y) points under each name."""
+    points = [point for line in lines.values() for point in line]
+    across = Axis.around([x for x, _ in points], 46, 350)
+    up = Axis.around([y for _, y in points], 190, 10, margin=0.05)
+    drawn = [
+        (
+            name,
+            SERIES_COLOURS[index % len(SERIES_COLOURS)],
+            [(across.place(x), up.place(y)) for x, y in line],
+        )
+        for index, (name, line) in enumerate(lines.items())
+    ]
+    return _plot(title, (axis, ""), across, up, lines=drawn)
+
+
+def scatter_chart(
+    title: str, names: tuple[str, str], places: dict[str, tuple[float, float]]
+) -> str:
+    """A named dot for each label."""
+    across = Axis.around([0, *(x for x, _ in places.values())], 46, 350, margin=0.2)
+    up = Axis.around([0, *(y for _, y in places.values())], 190, 10, margin=0.15)
+    dots, names_at = [], list[tuple[float, float]]()
+    for label, place in sorted(places.items(), key=lambda item: -item[1][1]):
+        x, y = across.place(place[0]), up.place(place[1])
+        # A name slides down until it is clear of those above it.
+        clear = max([y, *(above + 11 for left, above in names_at if abs(left - x) < 60)])
+        names_at.append((x, clear))
+        dots.append((label, colour_of(label), x, y, round(clear - y, 1)))
+    return _plot(title, names, across, up, dots=dots)

@@ -1,0 +1,50 @@
+import re
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
+from django_htmx.http import HttpResponseClientRefresh
+
+PAGE_SIZE = 50
+LARGEST_RANGE = 4 << 20  # bytes in one answer; players ask for the rest
+
+
+def page_of(request: HttpRequest, items: Any, size: int = PAGE_SIZE) -> Page:
+    return Paginator(items, size).get_page(request.GET.get("page"))
+
+
+def refresh_when_over(request: HttpRequest, is_active: bool) -> HttpResponse | None:
+    """For a page that polls while a job runs, and changes all over when it ends."""
+    return (
+        HttpResponseClientRefresh() if "HX-Request" in request.headers and not is_active else None
+    )
+
+
+def public_url(request: HttpRequest, path: str) -> str:
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+
+
+def download(content: bytes | str, name: str, content_type: str) -> HttpResponse:
+    disposition = content_disposition_header(True, " ".join(name.split()))
+    return HttpResponse(content, content_type, headers={"Content-Disposition": disposition})
+
+
+def ranged_file(request: HttpRequest, path: Path, content_type: str) -> HttpResponse:
+    """The file, or the part that a Range header asks for, which Django does not do itself."""
+    size = path.stat().st_size
+    headers = {"Accept-Ranges": "bytes", "Cache-Control": "private, max-age=3600"}
+    asked = re.fullmatch(r"bytes=(\d{0,18})-(\d{0,18})", request.headers.get("Range", ""))
+    if not asked or not any(asked.groups()):
+        return HttpResponse(path.read_bytes(), content_type, headers=headers)
+    first, last = asked.groups()
+    start = int(first) if first else max(size - int(last), 0)
+    stop = min(int(last) + 1 if first and last else size, size, start + LARGEST_RANGE)
+    if start >= stop:
+        return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
+    with path.open("rb") as file:
+        file.seek(start)
+        headers["Content-Range"] = f"bytes {start}-{stop - 1}/{size}"
+        return HttpResponse(file.read(stop - start), content_type, status=206, headers=headers)

@@ -1,0 +1,30 @@
+from pathlib import Path
+
+from django.core.files import File
+from django.core.files.base import ContentFile
+from django.core.files.storage import FileSystemStorage, default_storage
+
+from ml.machine import write_atomically
+
+
+class DurableStorage(FileSystemStorage):
+    """A name always means the same content, so a file is replaced whole and never renamed.
+
+    Django's own storage leaves half a file behind when the disk fills or the process dies.
+    """
+
+    def get_available_name(self, name: str, max_length: int | None = None) -> str:
+        return name
+
+    def _save(self, name: str, content: File) -> str:
+        write_atomically(Path(self.path(name)), content.chunks())
+        return name
+
+
+def store(name: str, content: bytes) -> None:
+    default_storage.save(name, ContentFile(content))
+
+
+def fetch(name: str) -> bytes:
+    with default_storage.open(name) as file:
+        return file.read()

@@ -1,0 +1,52 @@
+"""Filters and tags that every template has."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import template
+from django.utils.html import format_html
+
+from webapp.common.colours import colour_of
+
+register = template.Library()
+register.filter("colour", colour_of)
+
+
+@register.filter
+def percent(share: float | str | None, digits: int = 1) -> str:
+    return f"{100 * share:.{digits}f}" if isinstance(share, float | int) else "–"
+
+
+@register.filter
+def figure(value: float | str | None, digits: int = 2) -> str:
+    return f"{value:.{digits}f}".replace("-", "−") if isinstance(value, float | int) else "–"
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    seconds = seconds or 0
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s" if seconds else "0 s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
+
+
+@register.filter
+def chip(label: str) -> str:
+    if not label:
+        return "–"
+    return format_html('<span class="chip" style="--hue: {}">{}</span>', colour_of(label), label)
+
+
+@register.filter
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+@register.inclusion_tag("charts/bars.html")
+def bars(
+    counts: Mapping[str, float], coloured: bool = False, shares: bool = False
+) -> dict[str, Any]:
+    """A bar for each name: of counts, or of shares from 0 to 1."""
+    longest = 1 if shares else max(counts.values(), default=0) or 1
+    rows = [(name, value, value / longest) for name, value in counts.items()]
+    return {"rows": rows, "coloured": coloured, "shares": shares}

@@ -1,0 +1,1 @@
+"""Corpora and their members, clips, import and audio delivery."""

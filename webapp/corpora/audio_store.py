@@ -1,0 +1,52 @@
+"""Where audio lives: originals in storage, by hash, and all that derives from them in the cache."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+
+from ml import audio
+from ml.corpora.scanning import AudioFacts
+from ml.features.cache import folder_for
+from ml.machine import write_atomically
+from webapp.common.storage import fetch, store
+from webapp.corpora.models import Audio
+
+RENDITION_RATES = (16_000, 48_000)  # Hz, lowest and highest
+
+
+def _name(sha256: str) -> str:
+    return f"audio/{sha256[:2]}/{sha256}"
+
+
+def save_original(sha256: str, content: bytes) -> None:
+    if not default_storage.exists(_name(sha256)):
+        store(_name(sha256), content)
+
+
+def read_original(sha256: str) -> bytes:
+    return fetch(_name(sha256))
+
+
+def record(facts: Iterable[AudioFacts]) -> None:
+    rows = [Audio(**vars(each) | {"peaks": bytes(each.peaks)}) for each in facts]
+    Audio.objects.bulk_create(rows, ignore_conflicts=True, batch_size=1000)
+
+
+def derived(stored: Audio, name: str, make: Callable[[bytes], bytes]) -> Path:
+    """A cached file that `make` derives from the original."""
+    path = folder_for(settings.CACHE_ROOT, stored.sha256) / name
+    if not path.exists():
+        write_atomically(path, make(read_original(stored.sha256)))
+    return path
+
+
+def rendition(stored: Audio) -> Path:
+    """A mono WAV that any browser plays, and that carries no tag to give the clip away."""
+    rate = min(max(stored.rate, RENDITION_RATES[0]), RENDITION_RATES[1])
+    return derived(
+        stored,
+        "rendition.wav",
+        lambda original: audio.encode_wav(audio.decode(original, rate=rate).samples, rate),
+    )

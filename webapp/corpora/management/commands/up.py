@@ -1,0 +1,72 @@
+import http.client
+import socket
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from ml.errors import InputError
+from webapp.accounts.services import needs_first_account, setup_path
+from webapp.common.commands import UndertoneCommand
+from webapp.corpora import importing
+from webapp.jobs import supervisor
+from webapp.jobs.models import Queue
+
+
+class Command(UndertoneCommand):
+    help = "Start the web server and Celery workers, and print a link."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on")
+        parser.add_argument("--import", type=Path, metavar="PATH", help="a folder or an archive")
+        parser.add_argument("--no-workers", action="store_true", help="they run elsewhere")
+
+    def run(self, **options: Any) -> None:
+        host, port = options["host"], _free_port(options["host"], options["port"])
+        if path := options["import"]:
+            importing.import_path(path=path, name=path.resolve().name.partition(".")[0] or "corpus")
+        command = [sys.executable, "-m", "uvicorn", "webapp.asgi:application", "--lifespan", "off"]
+        command += ["--host", host, "--port", str(port), "--log-level", "warning"]
+        children = [supervisor.Child(command)]
+        if not options["no_workers"]:
+            children += supervisor.workers_for(Queue.values, supervisor.default_slots())
+        local = "127.0.0.1" if host == "0.0.0.0" else host
+        announced = False
+
+        def announce_when_ready() -> None:
+            nonlocal announced
+            if not announced and _answers(local, port):
+                announced = True
+                self._announce(settings.PUBLIC_URL or f"http://{local}:{port}")
+
+        supervisor.supervise(children, announce_when_ready)
+
+    def _announce(self, address: str) -> None:
+        if needs_first_account():
+            self.stdout.write(f"Create the first account at {address}{setup_path()}")
+        else:
+            self.stdout.write(f"Undertone is at {address}/")
+        self.stdout.write(f"Its data is in {settings.HOME}. Ctrl-C stops it.")
+        self.stdout.flush()
+
+
+def _free_port(host: str, port: int) -> int:
+    try:
+        with socket.create_server((host, port)) as probe:
+            return probe.getsockname()[1]
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Cannot listen on port {port} ({error}). Try another --port.") from error
+
+
+def _answers(host: str, port: int) -> bool:
+    asking = http.client.HTTPConnection(host, port, timeout=5)
+    try:
+        asking.request("GET", "/healthz", headers={"Host": "localhost"})
+        return asking.getresponse().status == 200
+    except OSError:
+        return False
+    finally:
+        asking.close()

@@ -1,0 +1,136 @@
+import json
+
+from django.contrib import messages
+from django.db.models import Count, F, Sum
+from django.db.models.functions import Floor, Least
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.gzip import gzip_page
+from django.views.decorators.http import require_POST
+
+from ml import audio
+from ml.errors import InputError, some
+from webapp.accounts.models import SignedInRequest
+from webapp.common.forms import first_error, read_upload
+from webapp.common.http import page_of, ranged_file, refresh_when_over
+from webapp.corpora import audio_store, clips
+from webapp.corpora.access import corpus_or_404, visible_or_404
+from webapp.corpora.forms import SEXES, BulkEditForm, ClipForm
+from webapp.corpora.models import Audio, Clip, Corpus
+
+LONGEST_BIN = 8  # seconds
+MOST_BARS = 12
+
+
+def corpus(request: SignedInRequest, pk: int) -> HttpResponse:
+    corpus = corpus_or_404(request, pk)
+    latest = corpus.imports.exclude(job=None).select_related("job").defer("report").last()
+    if refresh := refresh_when_over(request, bool(latest and latest.job and latest.job.is_active)):
+        return refresh
+    found = clips.search(corpus, request.GET)
+    speakers = clips.counts_by(corpus.clips.all(), "speaker")
+    busiest = sorted(sorted(speakers, key=lambda name: -speakers[name])[:MOST_BARS])
+    context = {
+        "corpus": corpus,
+        "page": page_of(request, found.prefetch_related("audio").order_by("path", "pk")),
+        "totals": corpus.clips.aggregate(clips=Count("pk"), seconds=Sum("audio__seconds")),
+        "labels": clips.counts_by(corpus.clips.all(), "label"),
+        "speakers": [name for name in speakers if name],
+        "busiest": {name: speakers[name] for name in busiest},
+        "durations": _durations(corpus),
+        "flags": {
+            flag: clips.search(corpus, {"flag": flag}).count()
+            for flag in ("duplicate", "clipped", "no audio")
+        },
+        "latest_import": latest,
+        "sexes": SEXES,
+    }
+    return render(request, "corpora/clips.html", context)
+
+
+def _durations(corpus: Corpus) -> dict[str, int]:
+    with_audio = corpus.clips.exclude(audio=None)
+    bins = with_audio.annotate(bin=Least(Floor(F("audio__seconds")), float(LONGEST_BIN)))
+    return {
+        f"{start:.0f}–{int(start) + 1} s" if int(start) < LONGEST_BIN else f"{start:.0f} s +": count
+        for start, count in clips.counts_by(bins, "bin").items()
+    }
+
+
+@require_POST
+def bulk_edit(request: SignedInRequest, pk: int) -> HttpResponse:
+    corpus = corpus_or_404(request, pk)
+    form = BulkEditForm(request.POST)
+    if not form.is_valid():
+        raise first_error(form)
+    chosen = clips.search(corpus, request.GET)
+    if request.POST.get("scope") != "all":
+        ticked = [value for value in request.POST.getlist("clip") if value.isdecimal()]
+        chosen = chosen.filter(pk__in=ticked)
+    field = form.cleaned_data["field"]
+    if count := chosen.update(**{field: form.cleaned_data["value"]}):
+        messages.success(request, f"Changed the {field} of {count:,} clips.")
+    else:
+        messages.error(request, "Tick some clips first.")
+    return redirect(f"{reverse('corpus', args=[pk])}?{request.GET.urlencode()}")
+
+
+@require_POST
+def attach_table(request: SignedInRequest, pk: int) -> HttpResponse:
+    corpus, file = corpus_or_404(request, pk), request.FILES.get("table")
+    try:
+        content = read_upload(file)
+        if file and request.POST.get("kind") == "features":
+            table = clips.attach_feature_table(corpus=corpus, name=file.name or "", content=content)
+            messages.success(
+                request, f"Attached {len(table.columns)} features for {table.clips:,} clips."
+            )
+        else:
+            count, unmatched = clips.apply_label_table(corpus=corpus, content=content)
+            messages.success(request, f"Updated {count:,} clips.")
+            if unmatched:
+                messages.warning(request, f"These names match no clip: {some(unmatched)}.")
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("add_clips", pk)
+
+
+def clip(request: SignedInRequest, pk: int) -> HttpResponse:
+    clip = visible_or_404(request, Clip, pk)
+    form = ClipForm(request.POST or None, instance=clip)
+    if form.is_valid():
+        form.save()
+        messages.success(request, "Saved. Frozen datasets keep what they had.")
+        return redirect("clip", pk)
+    same_sound = clip.corpus.clips.filter(
+        audio__fingerprint=clip.audio.fingerprint if clip.audio else ""
+    )
+    context = {
+        "corpus": clip.corpus,
+        "clip": clip,
+        "form": form,
+        "twins": same_sound.exclude(pk=pk),
+    }
+    return render(request, "corpora/clip.html", context)
+
+
+def _audio_or_404(request: SignedInRequest, pk: int) -> Audio:
+    if stored := visible_or_404(request, Clip, pk).audio:
+        return stored
+    raise Http404
+
+
+def clip_audio(request: SignedInRequest, pk: int) -> HttpResponse:
+    return ranged_file(request, audio_store.rendition(_audio_or_404(request, pk)), "audio/wav")
+
+
+@gzip_page
+def clip_picture(request: SignedInRequest, pk: int) -> HttpResponse:
+    def draw(original: bytes) -> bytes:
+        from ml.features.picture import picture
+
+        return json.dumps(picture(audio.decode(original).samples)).encode()
+
+    path = audio_store.derived(_audio_or_404(request, pk), "picture.json", draw)
+    return HttpResponse(path.read_bytes(), "application/json")

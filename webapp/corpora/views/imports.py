@@ -1,0 +1,99 @@
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from ml.corpora.downloads import DOWNLOADS
+from ml.errors import InputError
+from ml.tables import write_csv
+from webapp.accounts.models import SignedInRequest
+from webapp.common.http import download
+from webapp.corpora import importing, members
+from webapp.corpora.access import corpus_or_404, visible_or_404
+from webapp.corpora.forms import RecordingForm
+from webapp.corpora.models import Corpus, Import
+from webapp.jobs import services as jobs
+from webapp.jobs.models import Job
+
+
+def _require_researcher(request: SignedInRequest) -> None:
+    if not request.user.is_researcher:
+        raise PermissionDenied
+
+
+def new_corpus(request: SignedInRequest) -> HttpResponse:
+    _require_researcher(request)
+    if request.method != "POST":
+        return render(request, "corpora/new.html", {"downloads": DOWNLOADS})
+    name = request.POST.get("name", "").strip()
+    # An upload that broke off leaves an empty corpus, which the next try takes over.
+    empty = Corpus.objects.owned_by(request.user).filter(name=name, clips=None).first()
+    corpus = empty or members.create_corpus(name=name, owner=request.user)
+    if "empty" in request.POST:
+        return redirect("add_clips", corpus.pk)
+    return _begin(corpus)
+
+
+def add_clips(request: SignedInRequest, pk: int) -> HttpResponse:
+    corpus = corpus_or_404(request, pk)
+    if request.method == "POST":
+        return _begin(corpus)
+    context = {
+        "corpus": corpus,
+        "imports": corpus.imports.exclude(job=None).select_related("job").order_by("-pk")[:10],
+        "recordings": corpus.recordings.defer("peaks", "regions").order_by("-pk"),
+        "recording_form": RecordingForm(),
+        "feature_table": corpus.feature_tables.defer("values").last(),
+    }
+    return render(request, "corpora/add.html", context)
+
+
+def _begin(corpus: Corpus) -> HttpResponse:
+    batch = importing.begin_upload(corpus=corpus)
+    return JsonResponse({"url": reverse("upload", args=[batch.pk])})
+
+
+@require_POST
+def upload(request: SignedInRequest, pk: int) -> HttpResponse:
+    """Takes files with their paths, a batch at a time, and at last the word to start."""
+    batch = visible_or_404(request, Import, pk)
+    paths, files = request.POST.getlist("path"), request.FILES.getlist("file")
+    if len(paths) != len(files):
+        raise InputError("Each file needs a path.")
+    importing.add_uploads(batch=batch, files=list(zip(paths, files, strict=True)))
+    if table := request.FILES.get("labels"):
+        importing.add_uploads(batch=batch, files=[("labels", table)], is_label_table=True)
+    if "start" in request.POST:
+        importing.start(batch)
+    return JsonResponse({"url": reverse("import", args=[pk])})
+
+
+@require_POST
+def download_corpus(request: SignedInRequest, key: str) -> HttpResponse:
+    _require_researcher(request)
+    return redirect("import", importing.import_download(key=key, owner=request.user).pk)
+
+
+def import_page(request: SignedInRequest, pk: int) -> HttpResponse:
+    batch = visible_or_404(request, Import.objects.exclude(job=None), pk)
+    if request.method == "POST":
+        act = jobs.retry if "retry" in request.POST else jobs.cancel
+        act(Job.objects.filter(pk=batch.job_id or 0))
+        return redirect("import", pk)
+    context = {"corpus": batch.corpus, "batch": batch, "job": batch.job, "report": batch.report}
+    return render(request, "corpora/import.html", context)
+
+
+def import_report(request: SignedInRequest, pk: int) -> HttpResponse:
+    """Every file that did not become a new clip, with the reason."""
+    report = visible_or_404(request, Import, pk).report
+    rows = [
+        (each["file"], outcome.replace("_", " "), each["reason"])
+        for outcome in ("rejected", "passed_over")
+        for each in report.get(outcome, [])
+    ]
+    rows += [(path, "already there", "") for path in report.get("repeated", [])]
+    rows += [(path, "read as a table", "") for path in report.get("tables", [])]
+    rows += [(name, "in the table, but no such file", "") for name in report.get("unmatched", [])]
+    return download(write_csv(["file", "outcome", "reason"], rows), f"import-{pk}.csv", "text/csv")

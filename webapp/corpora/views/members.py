@@ -1,0 +1,70 @@
+from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from webapp.accounts.forms import AccountForm
+from webapp.accounts.models import SignedInRequest, User
+from webapp.accounts.views import dead_link, join
+from webapp.common.http import public_url
+from webapp.corpora import members
+from webapp.corpora.access import corpus_or_404
+from webapp.corpora.forms import CorpusForm
+from webapp.corpora.models import Corpus, MemberInvitation, Role
+
+
+def settings(request: SignedInRequest, pk: int) -> HttpResponse:
+    corpus = corpus_or_404(request, pk, as_owner=request.method == "POST")
+    form = CorpusForm(request.POST or None, instance=Corpus.objects.get(pk=pk))
+    if form.is_valid():
+        form.save()
+        messages.success(request, "Saved.")
+        return redirect("corpus_settings", pk)
+    is_owner = Corpus.objects.owned_by(request.user).filter(pk=pk).exists()
+    context = {
+        "corpus": corpus,
+        "form": form,
+        "is_owner": is_owner,
+        "roles": Role.values,
+        "memberships": corpus.memberships.select_related("user").order_by("user__username"),
+        "invitations": [
+            (invitation, public_url(request, reverse("join_corpus", args=[invitation.token])))
+            for invitation in corpus.invitations.all()
+            if is_owner and invitation.is_open
+        ],
+    }
+    return render(request, "corpora/settings.html", context)
+
+
+@require_POST
+def invite(request: SignedInRequest, pk: int) -> HttpResponse:
+    corpus = corpus_or_404(request, pk, as_owner=True)
+    if token := request.POST.get("revoke"):
+        corpus.invitations.filter(token=token).update(revoked=True)
+    else:
+        members.invite(corpus=corpus, role=request.POST.get("role", ""))
+    return redirect("corpus_settings", pk)
+
+
+@require_POST
+def set_role(request: SignedInRequest, pk: int, user_id: int) -> HttpResponse:
+    corpus = corpus_or_404(request, pk, as_owner=True)
+    membership = get_object_or_404(corpus.memberships, user_id=user_id)
+    members.set_role(membership=membership, role=request.POST.get("role", "?"))
+    return redirect("home") if user_id == request.user.pk else redirect("corpus_settings", pk)
+
+
+@login_not_required
+def join_corpus(request: HttpRequest, token: str) -> HttpResponse:
+    invitation = MemberInvitation.objects.filter(token=token).first()
+    if not invitation or not invitation.is_open:
+        return dead_link(request)
+
+    def admit(user: User) -> str:
+        members.accept(invitation=invitation, user=user)
+        return reverse("corpus", args=[invitation.corpus_id])
+
+    heading = f"Join {invitation.corpus} as {invitation.role}"
+    return join(request, heading=heading, form_class=AccountForm, admit=admit)

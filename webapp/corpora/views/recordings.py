@@ -1,0 +1,67 @@
+import json
+
+from django.http import Http404, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from ml.emotions import SYNONYMS
+from ml.errors import InputError
+from webapp.accounts.models import SignedInRequest
+from webapp.common.forms import first_error
+from webapp.common.http import ranged_file, refresh_when_over
+from webapp.corpora import recordings
+from webapp.corpora.access import corpus_or_404, visible_or_404
+from webapp.corpora.forms import RecordingForm
+from webapp.corpora.models import Import, Recording
+
+
+@require_POST
+def add(request: SignedInRequest, pk: int) -> HttpResponse:
+    corpus = corpus_or_404(request, pk)
+    form = RecordingForm(request.POST, request.FILES)
+    if not form.is_valid():
+        raise first_error(form)
+    return redirect("recording", recordings.add_recording(corpus=corpus, **form.cleaned_data).pk)
+
+
+def recording(request: SignedInRequest, pk: int) -> HttpResponse:
+    recording = visible_or_404(request, Recording, pk)
+    if refresh := refresh_when_over(request, bool(recording.job and recording.job.is_active)):
+        return refresh
+    context = {
+        "corpus": recording.corpus,
+        "recording": recording,
+        "job": recording.job,
+        "last_cut": Import.objects.filter(job=recording.job).first(),
+        "labels": SYNONYMS,
+        "state": {
+            "audio": reverse("recording_audio", args=[pk]),
+            "save": reverse("recording_regions", args=[pk]),
+            "seconds": recording.seconds,
+            "longest": recording.longest_clip,
+            "peaks": list(bytes(recording.peaks)),
+            "regions": recording.regions,
+        },
+    }
+    return render(request, "corpora/recording.html", context)
+
+
+@require_POST
+def regions(request: SignedInRequest, pk: int) -> HttpResponse:
+    recording = visible_or_404(request, Recording, pk)
+    try:
+        sent = json.loads(request.body)
+        recordings.save_regions(recording=recording, regions=sent["regions"])
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        raise InputError("Send JSON with a list of regions.") from error
+    if sent.get("cut"):
+        recordings.start_cutting(recording)
+    return JsonResponse({})
+
+
+def audio(request: SignedInRequest, pk: int) -> HttpResponse:
+    recording = visible_or_404(request, Recording.objects.defer("peaks", "regions"), pk)
+    if not recording.seconds:
+        raise Http404
+    return ranged_file(request, recordings.listening_copy(recording), "audio/flac")

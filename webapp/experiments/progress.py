@@ -1,0 +1,81 @@
+"""How far runs have got, read from their jobs' rows."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from webapp.experiments.models import Run
+from webapp.jobs import services
+from webapp.jobs.models import UNFINISHED, Job, State
+
+MEASURED_AFTER = 0.15  # of a run: before this, the time left is the method's own estimate
+
+
+@dataclass(frozen=True)
+class Progress:
+    state: str
+    share: float = 0.0
+    work_left: float = 0.0  # CPU seconds
+    message: str = ""
+    queue: str = ""
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in UNFINISHED
+
+
+def progress_of(runs: Sequence[Run]) -> list[Progress]:
+    of_group = defaultdict(list)
+    for job in Job.objects.filter(group__in=[run.job_group for run in runs]).defer("detail"):
+        of_group[job.group].append(job)
+    return [_progress(run, of_group[run.job_group]) for run in runs]
+
+
+def _progress(run: Run, jobs: Sequence[Job]) -> Progress:
+    if not jobs:  # a product, which only waits for its factors
+        if run.uar is not None:
+            return Progress(State.DONE, 1)
+        return Progress(overall(progress_of(list(run.factors.all()))).state)
+    share = sum(job.progress for job in jobs) / len(jobs)
+    now = timezone.now()
+    spent = sum(
+        (
+            (job.finished if job.state == State.DONE and job.finished else now) - job.started
+        ).total_seconds()
+        for job in jobs
+        if job.started and job.state in (State.RUNNING, State.DONE)
+    )
+    total = spent / share if share >= MEASURED_AFTER else max(run.estimate, spent)
+    said = (job.error or (job.message if job.state == State.RUNNING else "") for job in jobs)
+    state = _joint_state([job.state for job in jobs])
+    return Progress(state, share, total * (1 - share), next(filter(None, said), ""), jobs[0].queue)
+
+
+def _joint_state(states: Sequence[str]) -> str:
+    if State.QUEUED in states and State.DONE in states:
+        return State.RUNNING
+    order = (State.RUNNING, State.QUEUED, State.FAILED, State.CANCELLED, State.DONE)
+    return next(state for state in order if state in states)
+
+
+def overall(parts: Sequence[Progress]) -> Progress:
+    return Progress(
+        _joint_state([part.state for part in parts]),
+        sum(part.share for part in parts) / len(parts),
+        sum(part.work_left for part in parts if part.is_active),
+        next((part.message for part in parts if part.message), ""),
+        parts[0].queue,
+    )
+
+
+def display(progress: Progress) -> dict[str, Any]:
+    """The context of experiments/_progress.html."""
+    slots = services.slots(progress.queue) if progress.is_active else 0
+    return {
+        "progress": progress,
+        "seconds_left": progress.work_left / max(slots, 1),
+        "has_no_worker": progress.state == State.QUEUED and not slots,
+    }

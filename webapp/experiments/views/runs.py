@@ -1,0 +1,161 @@
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from ml.corpora.sources import MAX_FILE_BYTES
+from ml.errors import InputError
+from webapp.accounts.models import SignedInRequest
+from webapp.common.charts import confusion_chart
+from webapp.common.forms import errors_on, read_upload
+from webapp.common.http import download, page_of, refresh_when_over
+from webapp.common.storage import fetch
+from webapp.corpora.access import corpus_or_404, visible_or_404
+from webapp.experiments import findings, launching, predicting, progress, results
+from webapp.experiments.forms import LaunchForm
+from webapp.experiments.models import PRODUCT, Run, Suite
+from webapp.jobs import services as jobs
+from webapp.listening import datasets
+from webapp.listening.models import Dataset
+
+MOST_FILES = 50  # in one drop
+
+
+def run_or_404(request: SignedInRequest, pk: int) -> Run:
+    return visible_or_404(
+        request, Run.objects.select_related("dataset__corpus"), pk, "dataset__corpus"
+    )
+
+
+def run_list(request: SignedInRequest, pk: int) -> HttpResponse:
+    corpus = corpus_or_404(request, pk)
+    runs = Run.objects.filter(dataset__corpus=corpus, suite=None).select_related("dataset")
+    page = page_of(request, runs.order_by("-pk"), 25)
+    states = progress.progress_of(list(page))
+    context = {
+        "corpus": corpus,
+        "page": page,
+        "rows": list(zip(page, states, strict=True)),
+        "dataset": corpus.datasets.last(),
+        "suites": Suite.objects.filter(dataset__corpus=corpus)
+        .select_related("dataset")
+        .order_by("-pk"),
+    }
+    if active := [state for state in states if state.is_active]:
+        context |= progress.display(progress.overall(active))
+    return render(request, "experiments/runs.html", context)
+
+
+@require_POST
+def first_run(request: SignedInRequest, pk: int) -> HttpResponse:
+    """With no dataset yet, the intended labels become one."""
+    return redirect("launch", datasets.newest(corpus_or_404(request, pk)).pk)
+
+
+def launch(request: SignedInRequest, pk: int) -> HttpResponse:
+    dataset = visible_or_404(request, Dataset, pk)
+    form = LaunchForm(dataset, request.POST or None, request.FILES or None)
+    if form.is_valid():
+        with errors_on(form):
+            first, *others = launching.queue_runs(form.requests(), form.cleaned_data["device"])
+            return redirect("runs", dataset.corpus_id) if others else redirect("run", first.pk)
+    return render(
+        request,
+        "experiments/launch.html",
+        {"corpus": dataset.corpus, "dataset": dataset, "form": form},
+    )
+
+
+def run(request: SignedInRequest, pk: int) -> HttpResponse:
+    run = run_or_404(request, pk)
+    (state,) = progress.progress_of([run])
+    if refresh := refresh_when_over(request, state.is_active):
+        return refresh
+    folds = list(run.folds.select_related("job").defer("test_rows"))
+    context: dict[str, Any] = progress.display(state) | {
+        "corpus": run.dataset.corpus,
+        "run": run,
+        "folds": folds,
+        "curves": findings.learning_curves(folds),
+        "devices": sorted({fold.device for fold in folds if fold.device}),
+        "additions": run.options.additions() if run.settings else {},
+    }
+    if run.uar is not None and not state.is_active:
+        scores = results.Results(run)
+        cell_url = reverse("cell", args=[pk])
+        context |= {
+            "results": scores,
+            "findings": findings.gather(folds),
+            "matrices": [
+                confusion_chart(
+                    run.labels, scores.confusion.tolist(), in_percent=mode, cell_url=cell_url
+                )
+                for mode in (False, True)
+            ],
+            "partners": run.dataset.runs.filter(uar__isnull=False, labels=run.labels)
+            .exclude(pk=pk)
+            .order_by("-pk")[:100],
+            "can_predict": bool(run.model_file) or run.method == PRODUCT,
+        }
+    return render(request, "experiments/run.html", context)
+
+
+def cell(request: SignedInRequest, pk: int) -> HttpResponse:
+    """The held-out clips in one cell of the confusion matrix."""
+    run = run_or_404(request, pk)
+    labels = {str(index): label for index, label in enumerate(run.labels)}
+    truth, predicted = (labels.get(request.GET.get(name, "")) for name in ("row", "column"))
+    if truth is None or predicted is None:
+        raise Http404
+    inside = run.predictions.filter(row__label=truth, label=predicted).order_by("-confidence", "pk")
+    context = {
+        "run": run,
+        "truth": truth,
+        "predicted": predicted,
+        "page": page_of(request, inside.select_related("row__audio").defer("row__cast"), 8),
+    }
+    return render(request, "experiments/_cell.html", context)
+
+
+@require_POST
+def act(request: SignedInRequest, pk: int) -> HttpResponse:
+    run, action = run_or_404(request, pk), request.POST.get("action")
+    if action == "cancel":
+        jobs.cancel(run.jobs)
+    elif action == "resume":
+        jobs.retry(run.jobs)
+    elif action == "fit" and run.settings:
+        with transaction.atomic():
+            if not Run.objects.select_for_update().get(pk=pk).model_job_id:
+                jobs.wake([launching.add_model_job(run, launching.choose_queue("auto"))])
+    elif action == "multiply" and (other := request.POST.get("other", "")).isdecimal():
+        pk = results.multiply(run, get_object_or_404(run.dataset.runs, pk=other)).pk
+    return redirect("run", pk)
+
+
+@require_POST
+def predict(request: SignedInRequest, pk: int) -> HttpResponse:
+    run, files = run_or_404(request, pk), request.FILES.getlist("file")
+    try:
+        if len(files) > MOST_FILES:
+            raise InputError(f"Drop {MOST_FILES} files at most, or use `undertone predict`.")
+        models = predicting.models_of(run)
+        answers = [
+            predicting.label_file(
+                models, file.name or "", partial(read_upload, file, MAX_FILE_BYTES)
+            )
+            for file in files
+        ]
+    except InputError as error:
+        return render(request, "experiments/_predictions.html", {"error": error})
+    return render(request, "experiments/_predictions.html", {"answers": answers})
+
+
+def model_file(request: SignedInRequest, pk: int) -> HttpResponse:
+    if not (run := run_or_404(request, pk)).model_file:
+        raise Http404
+    return download(fetch(run.model_file), f"undertone-{run.method}-{pk}.zip", "application/zip")

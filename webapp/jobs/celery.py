@@ -1,0 +1,17 @@
+"""Celery's one task. A message names a queue, never a job, so losing or repeating one is safe."""
+
+import os
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
+app = Celery("undertone")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+
+
+@app.task(name="undertone.work")
+def work(queue: str) -> None:
+    from webapp.jobs import running
+    from webapp.jobs.models import Job
+
+    running.run_next(Job.objects.filter(queue=queue))

@@ -1,0 +1,25 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from ml.errors import InputError
+from webapp.common.commands import UndertoneCommand
+from webapp.jobs import supervisor
+from webapp.jobs.models import Queue
+
+
+class Command(UndertoneCommand):
+    help = "Run Celery workers and the sweeper, without the web server."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--queues", nargs="+", choices=Queue.values, default=Queue.values)
+        parser.add_argument("--slots", type=int, help="folds to train at once on the CPU")
+
+    def run(self, **options: Any) -> None:
+        slots = max(options["slots"] or supervisor.default_slots(), 1)
+        children = supervisor.workers_for(options["queues"], slots)
+        if not children:
+            raise InputError("torch finds no GPU on this machine, so there is nothing to run.")
+        for child in children:
+            if worker := child.worker:
+                self.say(f"Queue {worker.queue}: {worker.slots} at a time on {worker.device}")
+        supervisor.supervise(children)

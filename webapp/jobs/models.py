@@ -1,0 +1,69 @@
+from datetime import timedelta
+
+from django.db import models
+from django.db.models.functions import Now
+
+QUIET_AFTER = timedelta(seconds=30)  # without a heartbeat, a job or a worker is taken for dead
+
+
+class Queue(models.TextChoices):
+    SHORT = "short"  # imports and the like, which never wait behind training
+    CPU = "cpu"
+    GPU = "gpu"
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (State.QUEUED, State.RUNNING)
+
+
+class Job(models.Model):
+    handler = models.CharField(max_length=200)  # "module:function", given a Claim and `arguments`
+    arguments = models.JSONField(default=dict)
+    queue = models.CharField(max_length=8, choices=Queue)
+    group = models.CharField(max_length=40, blank=True, db_index=True)  # jobs that fail together
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    attempt = models.PositiveIntegerField(default=0)  # every write by a worker is conditional on it
+    crashes = models.PositiveIntegerField(default=0)
+    worker = models.CharField(max_length=200, blank=True)
+    progress = models.FloatField(default=0)
+    message = models.CharField(max_length=200, blank=True)
+    detail = models.JSONField(default=dict)
+    error = models.TextField(blank=True)
+    created = models.DateTimeField(auto_now_add=True)
+    started = models.DateTimeField(null=True)
+    heartbeat = models.DateTimeField(null=True)
+    finished = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Job {self.pk}"
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in UNFINISHED
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> "WorkerQuerySet":
+        return self.filter(heartbeat__gt=Now() - QUIET_AFTER)
+
+
+class Worker(models.Model):
+    """A Celery worker, as its supervisor last reported it."""
+
+    name = models.CharField(max_length=200, unique=True)
+    queue = models.CharField(max_length=8, choices=Queue)
+    slots = models.PositiveIntegerField()
+    device = models.CharField(max_length=200)
+    heartbeat = models.DateTimeField()
+
+    objects = WorkerQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,88 @@
+"""Queueing, cancelling and recovering jobs."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, QuerySet, Sum
+from django.db.models.functions import Now
+
+from webapp.jobs.models import QUIET_AFTER, UNFINISHED, Job, Queue, State, Worker
+
+MOST_CRASHES = 3
+logger = logging.getLogger(__name__)
+
+
+def new_job(handler: Any, *, queue: str, group: str = "", **arguments: Any) -> Job:
+    """Record a job. A worker starts it after `wake`, or at the next sweep."""
+    name = f"{handler.__module__}:{handler.__name__}"
+    return Job.objects.create(handler=name, queue=queue, group=group, arguments=arguments)
+
+
+def wake(jobs: Sequence[Job]) -> None:
+    """Send a Celery task for each job, once the transaction that made them has committed."""
+    queues = [job.queue for job in jobs]
+    transaction.on_commit(lambda: _send(queues))
+
+
+def _send(queues: Sequence[str]) -> None:
+    from kombu.exceptions import OperationalError
+
+    from webapp.jobs.celery import work
+
+    try:
+        for queue in queues:
+            work.apply_async([queue], queue=queue, retry=False)
+    except OperationalError as error:
+        logger.warning("The broker is away (%s). The job waits for the next sweep.", error)
+
+
+def cancel(jobs: QuerySet[Job]) -> None:
+    """A running job stops at its next report of progress, and none of its results are kept."""
+    jobs.filter(state__in=UNFINISHED).update(state=State.CANCELLED, finished=Now())
+
+
+@transaction.atomic
+def fail(jobs: QuerySet[Job], error: str) -> None:
+    groups = list(jobs.exclude(group="").values_list("group", flat=True))
+    if jobs.update(state=State.FAILED, error=error, finished=Now()):
+        cancel(Job.objects.filter(group__in=groups))
+
+
+def requeue(jobs: QuerySet[Job], *, crashed: bool = False) -> None:
+    jobs.filter(state=State.RUNNING).update(
+        state=State.QUEUED, progress=0, message="", detail={}, crashes=F("crashes") + int(crashed)
+    )
+
+
+def retry(jobs: QuerySet[Job]) -> None:
+    """Queue again those that failed or were cancelled."""
+    stopped = jobs.filter(state__in=[State.FAILED, State.CANCELLED])
+    wanted = list(stopped)
+    stopped.update(state=State.QUEUED, progress=0, message="", detail={}, error="", crashes=0)
+    wake(wanted)
+
+
+def recover_quiet_jobs() -> None:
+    quiet = Job.objects.filter(state=State.RUNNING, heartbeat__lt=Now() - QUIET_AFTER)
+    if quiet.exists():
+        fail(
+            quiet.filter(crashes__gte=MOST_CRASHES - 1),
+            f"Its worker died {MOST_CRASHES} times. It may have run out of memory.",
+        )
+        requeue(quiet, crashed=True)
+
+
+def sweep() -> None:
+    """Requeue jobs that have gone quiet, and wake a free slot for each whose message was lost."""
+    recover_quiet_jobs()
+    for queue in Queue:
+        jobs = Job.objects.filter(queue=queue)
+        if waiting := jobs.filter(state=State.QUEUED).count():
+            idle = slots(queue) - jobs.filter(state=State.RUNNING).exclude(worker="").count()
+            _send([queue] * min(waiting, idle))
+
+
+def slots(queue: str) -> int:
+    return Worker.objects.alive().filter(queue=queue).aggregate(total=Sum("slots"))["total"] or 0

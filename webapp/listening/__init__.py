@@ -1,0 +1,1 @@
+"""Studies, the queue, votes, consensus and frozen datasets."""

@@ -1,0 +1,34 @@
+"""Stored votes as the ballots that `ml.consensus` counts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ml.consensus.votes import Ballot
+from webapp.listening.models import Participant, Study, Vote, VoteQuerySet
+
+Ballots = dict[int, list[Ballot]]  # by clip id
+
+
+def ballots_of(votes: VoteQuerySet, pseudonyms: dict[int, str] | None = None) -> Ballots:
+    """With `pseudonyms`, by participant id, only one vote of each on a clip counts: the newest."""
+    named: dict[int, dict[object, Ballot]] = defaultdict(dict)
+    columns = ("pk", "clip", "participant", "label", "natural", "gives_away", "ratings", "is_blind")
+    for pk, clip, participant, label, natural, flag, ratings, blind in (
+        votes.counted().order_by("pk").values_list(*columns).iterator(10_000)
+    ):
+        listener = pseudonyms.get(participant, "") if pseudonyms else ""
+        named[clip][listener or pk] = Ballot(listener, label, natural, flag, ratings or {}, blind)
+    return {clip: list(own.values()) for clip, own in named.items()}
+
+
+def ballots_in(studies: Sequence[Study], *, blind_only: bool = False) -> Ballots:
+    """The studies' votes, pooled. A person has one pseudonym in all of them."""
+    first_seat: dict[object, int] = {}
+    pseudonyms = {
+        pk: f"listener-{first_seat.setdefault(user or ('seat', pk), pk)}"
+        for pk, user in Participant.objects.filter(study__in=studies)
+        .order_by("pk")
+        .values_list("pk", "user")
+    }
+    votes = Vote.objects.filter(study__in=studies)
+    return ballots_of(votes.filter(is_blind=True) if blind_only else votes, pseudonyms)

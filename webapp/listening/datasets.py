@@ -1,0 +1,158 @@
+"""From votes to a frozen dataset."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from django.db import transaction
+from django.db.models import Max, Sum
+
+from ml.consensus.rules import NO_VOTES, Decision, Rule, apply_rule
+from ml.consensus.votes import Tally
+from ml.errors import InputError
+from webapp.corpora import clips
+from webapp.corpora.models import Corpus
+from webapp.listening import statistics
+from webapp.listening.ballots import Ballots, ballots_in
+from webapp.listening.models import Dataset, DatasetRow, Item, Kind, LabelSource, Study
+
+
+@dataclass(frozen=True)
+class Preview:
+    ballots: Ballots
+    outcomes: dict[int, tuple[Decision, Tally]]  # by clip id
+    unfinished: int  # kept clips that are still waiting for votes
+
+    @property
+    def labels(self) -> dict[str, int]:
+        kept = Counter(decision.label for decision, _ in self.outcomes.values() if decision.label)
+        return dict(sorted(kept.items()))
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        reasons = (decision.reason for decision, _ in self.outcomes.values() if not decision.label)
+        return dict(Counter(reasons).most_common())
+
+
+def studies_of(corpus: Corpus, study_id: int | None) -> list[Study]:
+    """One study, or all of them."""
+    studies = list(
+        corpus.studies.filter(pk=study_id) if study_id else corpus.studies.order_by("pk")
+    )
+    if study_id and not studies:
+        raise InputError(f"“{corpus}” has no study {study_id}.")
+    return studies
+
+
+def preview(
+    *, corpus: Corpus, rule: Rule, studies: Sequence[Study], blind_only: bool = False
+) -> Preview:
+    ballots = ballots_in(studies, blind_only=blind_only)
+    outcomes = apply_rule(
+        rule, ballots, dict(corpus.clips.order_by("path", "pk").values_list("pk", "label"))
+    )
+    checks = Item.objects.filter(study__in=studies, kind__in=[Kind.PRACTICE, Kind.GOLD])
+    for clip in checks.values_list("clip", flat=True):
+        if outcomes[clip][0].reason == NO_VOTES:
+            outcomes[clip] = (Decision(reason="A practice or gold clip"), outcomes[clip][1])
+    waiting: set[int] = set()
+    for study in studies if rule.name != "intended" else ():
+        begun = study.items.filter(votes__range=(1, study.votes_per_clip - 1), is_stopped=False)
+        waiting.update(begun.values_list("clip", flat=True))
+    return Preview(ballots, outcomes, sum(bool(outcomes[clip][0].label) for clip in waiting))
+
+
+def freeze(
+    *, corpus: Corpus, rule: Rule, studies: Sequence[Study], blind_only: bool = False
+) -> Dataset:
+    chosen = preview(corpus=corpus, rule=rule, studies=studies, blind_only=blind_only)
+    if not chosen.labels:
+        reasons = "; ".join(
+            f"{reason.lower()}: {count}" for reason, count in chosen.dropped.items()
+        )
+        raise InputError(f"The rule “{rule}” keeps no clip ({reasons or 'the corpus is empty'}).")
+    stopped = set(
+        Item.objects.filter(study__in=studies, is_stopped=True).values_list("clip", flat=True)
+    )
+    rows = []
+    for clip in corpus.clips.order_by("path", "pk"):
+        decision, tally = chosen.outcomes.get(clip.pk, (Decision(), Tally()))
+        if decision.label:
+            copied = {
+                name: getattr(clip, name) for name in ("path", "audio_id", *clips.METADATA_FIELDS)
+            }
+            rows.append(
+                DatasetRow(
+                    **copied | {"label": decision.label},
+                    clip=clip,
+                    intended=clip.label,
+                    label_source=LabelSource.LISTENERS
+                    if decision.from_listeners
+                    else LabelSource.INTENDED,
+                    shares=tally.shares,
+                    is_truncated=clip.pk in stopped,
+                    cast=chosen.ballots.get(clip.pk, []),
+                )
+            )
+    agreement, audited_only = statistics.measure(corpus, studies, chosen.ballots)
+    facts = {
+        "agreement": asdict(agreement) | {"audited_only": audited_only},
+        "truncated": sum(row.is_truncated for row in rows),
+        "unfinished": chosen.unfinished,
+        "not_blind": sum(not ballot.blind for row in rows for ballot in row.cast),
+        "without_audio": sum(row.audio_id is None for row in rows),
+    }
+    with transaction.atomic():
+        clips.lock(corpus)
+        dataset = corpus.datasets.create(
+            number=corpus.datasets.aggregate(last=Max("number", default=0))["last"] + 1,
+            rule_settings=asdict(rule),
+            votes_from=", ".join(study.title for study in studies)[:500] if chosen.ballots else "",
+            labels=chosen.labels,
+            dropped=chosen.dropped,
+            seconds=0,
+            facts=facts,
+        )
+        for row in rows:
+            row.dataset = dataset
+        DatasetRow.objects.bulk_create(rows, batch_size=1000)
+        dataset.seconds = dataset.rows.aggregate(total=Sum("audio__seconds", default=0))["total"]
+        dataset.save()
+    return dataset
+
+
+def newest(corpus: Corpus, number: int | None = None) -> Dataset:
+    """The dataset with that number, or the newest. With none at all, the intended labels."""
+    if number is None:
+        return corpus.datasets.last() or freeze(
+            corpus=corpus, rule=Rule("intended"), studies=studies_of(corpus, None)
+        )
+    if dataset := corpus.datasets.filter(number=number).first():
+        return dataset
+    raise InputError(f"“{corpus}” has no dataset {number}.")
+
+
+@dataclass(frozen=True)
+class Difference:
+    clip_id: int | None
+    path: str
+    first: str  # its label, or "" where that dataset lacks it
+    second: str
+
+
+def compare(first: Dataset, second: Dataset) -> tuple[int, list[Difference]]:
+    """How many clips have the same label in both, and all the others."""
+    columns = ("clip", "path", "label")
+    before, after = (
+        {
+            (clip, "" if clip else path): (path, label)
+            for clip, path, label in each.rows.values_list(*columns)
+        }
+        for each in (first, second)
+    )
+    both = [
+        Difference(key[0], path, before.get(key, ("", ""))[1], after.get(key, ("", ""))[1])
+        for key, (path, _) in (before | after).items()
+    ]
+    different = sorted((each for each in both if each.first != each.second), key=lambda d: d.path)
+    return len(both) - len(different), different

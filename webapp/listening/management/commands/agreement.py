@@ -1,0 +1,38 @@
+from argparse import ArgumentParser
+from dataclasses import asdict
+from typing import Any
+
+from ml.errors import InputError
+from webapp.common.commands import UndertoneCommand
+from webapp.common.tags import figure, percent
+from webapp.corpora import members
+from webapp.listening import datasets, statistics
+from webapp.listening.ballots import ballots_in
+
+
+class Command(UndertoneCommand):
+    help = "How far a corpus's listeners agree."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("corpus")
+        parser.add_argument("--study", type=int, metavar="ID", help="one study, not all")
+
+    def run(self, **options: Any) -> dict[str, Any]:
+        corpus = members.corpus_named(options["corpus"])
+        studies = datasets.studies_of(corpus, options["study"])
+        if not (ballots := ballots_in(studies)):
+            raise InputError(f"“{corpus}” has no votes yet.")
+        agreement, audited_only = statistics.measure(corpus, studies, ballots)
+        return asdict(agreement) | {"audited_only": audited_only}
+
+    def describe(self, result: dict[str, Any]) -> str:
+        which = ", those that always get every vote" if result["audited_only"] else ""
+        lines = [
+            f"{result['votes']} votes on {result['clips']} clips{which}; {result['ties']} ties",
+            f"Krippendorff's alpha: {figure(result['alpha'], 5)}",
+            f"Fleiss' kappa: {figure(result['kappa'], 5)}, on the {result['kappa_clips']} clips "
+            f"with {result['kappa_votes']} votes",
+            f"Votes for the intended label: {percent(result['recognition'])} %",
+        ]
+        lines += [f"Alpha for {k}: {figure(v, 5)}" for k, v in result["interval_alpha"].items()]
+        return "\n".join(lines)

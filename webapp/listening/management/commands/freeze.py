@@ -1,0 +1,49 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from ml.consensus.rules import RULES, Rule
+from webapp.common.commands import UndertoneCommand
+from webapp.corpora import members
+from webapp.listening import datasets
+
+THRESHOLDS = {
+    "share": "share, emodb: the label's least share of the votes",
+    "natural": "share, emodb: the least share who find the clip natural",
+    "quality": "quality: the least mean rating",
+    "probability": "dawid-skene: the label must be more likely than this",
+    "min_votes": "the fewest votes on a clip",
+}
+
+
+class Command(UndertoneCommand):
+    help = "Freeze a dataset from a corpus's intended labels or its votes."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("corpus")
+        parser.add_argument("--rule", required=True, help=", ".join(RULES))
+        parser.add_argument("--study", type=int, metavar="ID", help="one study's votes, not all")
+        parser.add_argument(
+            "--blind-only", action="store_true", help="leave out researchers' votes"
+        )
+        for name, text in THRESHOLDS.items():
+            default = getattr(Rule, name)
+            flag = f"--{name.replace('_', '-')}"
+            parser.add_argument(
+                flag, type=type(default), default=default, help=f"{text} ({default})"
+            )
+
+    def run(self, **options: Any) -> dict[str, Any]:
+        corpus = members.corpus_named(options["corpus"])
+        dataset = datasets.freeze(
+            corpus=corpus,
+            rule=Rule(options["rule"], **{name: options[name] for name in THRESHOLDS}),
+            studies=datasets.studies_of(corpus, options["study"]),
+            blind_only=options["blind_only"],
+        )
+        counts = {"labels": dataset.labels, "dropped": dataset.dropped}
+        return {"dataset": dataset.number, "clips": dataset.size} | counts
+
+    def describe(self, result: dict[str, Any]) -> str:
+        labels = ", ".join(f"{label} {count}" for label, count in result["labels"].items())
+        lines = [f"Dataset {result['dataset']} has {result['clips']} clips: {labels}."]
+        return "\n".join(lines + [f"Dropped {n}: {why}" for why, n in result["dropped"].items()])

@@ -1,0 +1,261 @@
+import random
+import secrets
+import uuid
+
+from django.db import models
+from django.db.models import Q
+
+from ml.consensus.rules import Rule
+from ml.consensus.stopping import Stopper
+from ml.consensus.votes import NON_LABELS, Ballot
+from ml.emotions import MAX_LABEL_LENGTH
+from webapp.accounts.models import Link, User
+from webapp.corpora.models import Clip, ClipFacts, Corpus
+from webapp.listening.scales import Scale
+
+
+class Stopping(models.TextChoices):
+    NEVER = "never", "Collect every vote"
+    CERTAIN = "certain", "Stop a clip once its outcome cannot change"
+    CONFIDENT = "confident", "Stop a clip at a stated confidence"
+
+
+class Study(models.Model):
+    corpus = models.ForeignKey(Corpus, models.CASCADE, related_name="studies")
+    title = models.CharField(max_length=120)
+    is_imported = models.BooleanField(default=False)  # it holds votes from files, and no queue
+    is_open = models.BooleanField(default=True)
+    instructions = models.TextField(blank=True)
+    consent = models.TextField(blank=True)
+
+    labels = models.JSONField(default=list, blank=True)
+    offers_no_label = models.BooleanField(default=True)  # "none of these" and "not obvious"
+    asks_naturalness = models.BooleanField(default=False)
+    asks_giveaway = models.BooleanField(default=False)
+    scales = models.JSONField(default=list, blank=True)
+
+    votes_per_clip = models.PositiveSmallIntegerField(default=3)
+    clips_per_listener = models.PositiveIntegerField(null=True, blank=True)
+    longest_clip = models.FloatField(null=True, blank=True)  # seconds
+    gold_share = models.FloatField(default=0.1)
+    repeat_share = models.FloatField(default=0.0)
+
+    rule_settings = models.JSONField(default=dict)
+    stopping = models.CharField(max_length=10, choices=Stopping, default=Stopping.NEVER)
+    confidence = models.FloatField(default=0.95)
+    audit_share = models.FloatField(default=0.15)  # of clips that always get every vote
+    priors = models.JSONField(default=dict)
+    priors_votes = models.PositiveIntegerField(default=0)  # how many they were fitted on
+    created = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def answers(self) -> list[str]:
+        return [*self.labels, *(NON_LABELS if self.labels and self.offers_no_label else ())]
+
+    @property
+    def rating_scales(self) -> list[Scale]:
+        return [Scale(**scale) for scale in self.scales]
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(**self.rule_settings)
+
+    @property
+    def stopper(self) -> Stopper | None:
+        if self.stopping == Stopping.NEVER:
+            return None
+        confidence = self.confidence if self.stopping == Stopping.CONFIDENT else 1
+        asks = (self.asks_naturalness, self.asks_giveaway)
+        return Stopper(self.rule, self.votes_per_clip, self.labels, confidence, self.priors, *asks)
+
+
+class Invitation(Link):
+    """Lets any number of listeners into one study."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="invitations")
+
+    def __str__(self) -> str:
+        return f"Invitation to {self.study}"
+
+
+def new_completion_code() -> str:
+    return secrets.token_hex(4).upper()
+
+
+class Participant(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="participants")
+    user = models.ForeignKey(User, models.SET_NULL, null=True)  # none for imported votes
+    name = models.CharField(max_length=150)
+    is_blind = models.BooleanField(default=True)  # false once they have had a researcher's access
+    is_excluded = models.BooleanField(default=False)
+    consented = models.DateTimeField(null=True)
+    consent_text = models.TextField(blank=True)  # what they agreed to
+    has_practised = models.BooleanField(default=False)
+    answered = models.PositiveIntegerField(default=0)  # votes, outside practice
+    completion_code = models.CharField(max_length=8, default=new_completion_code)
+    finished = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("study", "user", name="one_seat_in_a_study")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Kind(models.TextChoices):
+    COUNTED = "counted"
+    PRACTICE = "practice"
+    GOLD = "gold"
+    REPEAT = "repeat"
+    SURPLUS = "surplus"  # a vote that came after its place had gone to somebody else
+
+
+def draw_lot() -> float:
+    return random.random()
+
+
+class Item(models.Model):
+    """A clip in a study's queue. Its counters change only under the row's lock."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="items", db_index=False)
+    clip = models.ForeignKey(Clip, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=8, choices=Kind, default=Kind.COUNTED)
+    answer = models.CharField(max_length=MAX_LABEL_LENGTH, blank=True)  # for practice and gold
+    lot = models.FloatField(default=draw_lot)  # audited if under the study's audit share
+    votes = models.PositiveIntegerField(default=0)
+    held = models.PositiveIntegerField(default=0)  # places that listeners have open
+    is_stopped = models.BooleanField(default=False)
+    turn = models.FloatField(null=True)  # a random place in the queue; none when it has no room
+
+    class Meta:
+        constraints = [models.UniqueConstraint("study", "clip", name="one_item_for_a_clip")]
+        indexes = [models.Index(fields=["study", "turn"]), models.Index(fields=["study", "kind"])]
+
+    def __str__(self) -> str:
+        return f"Item {self.pk}"
+
+    def has_room(self, study: Study) -> bool:
+        return self.votes + self.held < study.votes_per_clip
+
+    def reschedule(self, study: Study) -> None:
+        """Drawn anew each time, so that no two listeners meet the clips in a related order."""
+        wanted = self.kind == Kind.COUNTED and not self.is_stopped and self.has_room(study)
+        self.turn = random.random() if wanted else None
+
+
+class Outcome(models.TextChoices):
+    OPEN = "open"
+    LAPSED = "lapsed"
+    VOTE = "vote"
+    SKIP = "skip"
+    BROKEN = "broken"
+
+
+class Assignment(models.Model):
+    """One clip given to one listener. Its token is all that the listener learns of the clip."""
+
+    token = models.UUIDField(unique=True, default=uuid.uuid4)
+    participant = models.ForeignKey(
+        Participant, models.CASCADE, related_name="assignments", db_index=False
+    )
+    item = models.ForeignKey(Item, models.CASCADE, related_name="assignments")
+    kind = models.CharField(max_length=8, choices=Kind)
+    outcome = models.CharField(max_length=6, choices=Outcome, default=Outcome.OPEN)
+    revision = models.PositiveIntegerField(default=0)  # an undo raises it; stale requests miss it
+    expires = models.DateTimeField(null=True, db_index=True)  # set while it is open
+    was_fetched = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("participant", "item", "kind", name="one_assignment_of_a_kind")
+        ]
+        indexes = [models.Index(fields=["participant", "outcome"])]
+
+    def __str__(self) -> str:
+        return f"Assignment {self.pk}"
+
+
+class VoteQuerySet(models.QuerySet["Vote"]):
+    def counted(self) -> "VoteQuerySet":
+        included = Q(participant=None) | Q(participant__is_excluded=False)
+        return self.filter(included, is_current=True, kind=Kind.COUNTED)
+
+
+class Vote(models.Model):
+    """Never changed or deleted, except that a correction makes it no longer current."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="votes", db_index=False)
+    clip = models.ForeignKey(Clip, models.CASCADE, related_name="votes")
+    participant = models.ForeignKey(Participant, models.CASCADE, null=True, related_name="votes")
+    kind = models.CharField(max_length=8, choices=Kind, default=Kind.COUNTED)
+    is_current = models.BooleanField(default=True)
+    is_blind = models.BooleanField(default=True)
+    label = models.CharField(max_length=MAX_LABEL_LENGTH, blank=True)
+    natural = models.BooleanField(null=True)
+    gives_away = models.BooleanField(default=False)
+    ratings = models.JSONField(null=True)  # by dimension: the mean of its scales
+    scale_answers = models.JSONField(null=True)  # as given, in the order of the study's scales
+    seconds = models.FloatField(null=True)  # from the clip's showing to the answer
+    created = models.DateTimeField(auto_now_add=True)
+
+    objects = VoteQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["study", "clip"])]
+
+    def __str__(self) -> str:
+        return f"Vote {self.pk}"
+
+
+class Dataset(models.Model):
+    """A frozen list of clips, and the rule that chose them."""
+
+    corpus = models.ForeignKey(Corpus, models.CASCADE, related_name="datasets")
+    number = models.PositiveIntegerField()
+    rule_settings = models.JSONField()
+    votes_from = models.CharField(max_length=500, blank=True)
+    labels = models.JSONField()  # how many clips each has
+    dropped = models.JSONField()  # how many clips fell out for each reason
+    seconds = models.FloatField()
+    facts = models.JSONField(default=dict)  # agreement, and counts of truncated and non-blind
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint("corpus", "number", name="datasets_are_numbered")]
+
+    def __str__(self) -> str:
+        return f"Dataset {self.number}"
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(**self.rule_settings)
+
+    @property
+    def size(self) -> int:
+        return sum(self.labels.values())
+
+
+class LabelSource(models.TextChoices):
+    INTENDED = "intended"
+    LISTENERS = "listeners"
+
+
+class DatasetRow(ClipFacts):
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="rows")
+    clip = models.ForeignKey(Clip, models.SET_NULL, null=True, related_name="+")
+    intended = models.CharField(max_length=MAX_LABEL_LENGTH, blank=True)
+    label_source = models.CharField(max_length=10, choices=LabelSource)
+    shares = models.JSONField(default=dict)
+    is_truncated = models.BooleanField(default=False)  # stopped early, which biases its shares
+    cast = models.JSONField(default=list)  # each ballot's fields, listeners by pseudonym
+
+    def __str__(self) -> str:
+        return self.path
+
+    @property
+    def ballots(self) -> list[Ballot]:
+        return [Ballot(*fields) for fields in self.cast]

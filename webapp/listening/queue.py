@@ -1,0 +1,120 @@
+"""Which clip a listener gets next.
+
+Locks are taken in one order: the participant, their assignment, then one item that may be waited
+for. Any further item is taken only if it is free, so two listeners cannot deadlock.
+"""
+
+import random
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from webapp.listening.models import Assignment, Item, Kind, Outcome, Participant
+
+LEASE = timedelta(minutes=10)  # after this, an abandoned clip returns to the queue
+IN_HAND = 2  # the clip being heard, and the one loaded ahead
+REPEAT_GAP = 5  # votes between a clip and its repeat, at least
+
+
+def save_counters(item: Item, participant: Participant) -> None:
+    item.reschedule(participant.study)
+    Item.objects.filter(pk=item.pk).update(
+        votes=item.votes, held=item.held, is_stopped=item.is_stopped, turn=item.turn
+    )
+
+
+def release_abandoned() -> None:
+    """Give back every place whose lease has run out."""
+    overdue = Assignment.objects.filter(expires__lt=timezone.now())
+    for pk in overdue.values_list("pk", flat=True)[:100]:
+        with transaction.atomic():
+            if assignment := overdue.filter(pk=pk).select_for_update(skip_locked=True).first():
+                if assignment.kind == Kind.COUNTED:
+                    item = Item.objects.select_for_update().get(pk=assignment.item_id)
+                    item.held -= 1
+                    save_counters(item, assignment.participant)
+                assignment.outcome, assignment.expires = Outcome.LAPSED, None
+                assignment.save(update_fields=["outcome", "expires"])
+
+
+def deal(participant: Participant) -> list[Assignment]:
+    """The listener's open assignments, topped up. The caller holds the participant's lock."""
+    study = participant.study
+    if participant.is_excluded or not study.is_open:
+        return []
+    hand = list(
+        participant.assignments.filter(outcome=Outcome.OPEN)
+        .select_related("item__clip__audio")
+        .order_by("-revision", "pk")
+    )
+    while len(hand) < IN_HAND:
+        owed = participant.answered + sum(each.kind != Kind.PRACTICE for each in hand)
+        if study.clips_per_listener and owed >= study.clips_per_listener:
+            break
+        if not (chosen := _choose(participant)):
+            break
+        hand.append(_assign(participant, *chosen))
+    return hand
+
+
+def unheard(participant: Participant, kind: str, items: QuerySet[Item]) -> QuerySet[Item]:
+    had = Assignment.objects.filter(participant=participant, item=OuterRef("pk"), kind=kind)
+    return items.filter(~Exists(had.exclude(outcome=Outcome.LAPSED)))
+
+
+def _choose(participant: Participant) -> tuple[Item, str] | None:
+    study = participant.study
+    items = Item.objects.filter(study=study).select_related("clip__audio")
+    if not participant.has_practised:
+        if item := unheard(participant, Kind.PRACTICE, items.filter(kind=Kind.PRACTICE)).first():
+            return item, Kind.PRACTICE
+        participant.has_practised = True
+        participant.save(update_fields=["has_practised"])
+    if not (counted := _next_counted(participant, items)):
+        return None
+    draw = random.random()
+    if draw < study.gold_share:
+        gold = unheard(participant, Kind.GOLD, items.filter(kind=Kind.GOLD))
+        if item := gold.order_by("?").first():
+            return item, Kind.GOLD
+    elif draw < study.gold_share + study.repeat_share:
+        voted = participant.assignments.filter(kind=Kind.COUNTED, outcome=Outcome.VOTE)
+        earlier = list(voted.order_by("-pk").values_list("item", flat=True)[REPEAT_GAP:100])
+        again = unheard(participant, Kind.REPEAT, items.filter(pk__in=earlier))
+        if item := again.order_by("?").first():
+            return item, Kind.REPEAT
+    return counted, Kind.COUNTED
+
+
+def _next_counted(participant: Participant, items: QuerySet[Item]) -> Item | None:
+    """The first from a random point in the queue, found by an index however long the queue is."""
+    wanted = unheard(participant, Kind.COUNTED, items).order_by("turn")
+    free = wanted.select_for_update(skip_locked=True, of=["self"])
+    return free.filter(turn__gte=random.random()).first() or free.filter(turn__gte=0).first()
+
+
+def has_more(participant: Participant) -> bool:
+    """Whether an empty hand only means that other listeners had the last clips locked."""
+    study = participant.study
+    if study.clips_per_listener and participant.answered >= study.clips_per_listener:
+        return False
+    return remaining(participant).exists()
+
+
+def remaining(participant: Participant) -> QuerySet[Item]:
+    return unheard(participant, Kind.COUNTED, participant.study.items.filter(turn__gte=0))
+
+
+def _assign(participant: Participant, item: Item, kind: str) -> Assignment:
+    if kind == Kind.COUNTED:
+        item.held += 1
+        save_counters(item, participant)
+    # One that lapsed is opened again under its old token, so a vote still on its way can land.
+    assignment = participant.assignments.filter(item=item, kind=kind).first()
+    assignment = assignment or Assignment(participant=participant, kind=kind)
+    assignment.item, assignment.outcome = item, Outcome.OPEN
+    assignment.expires = timezone.now() + LEASE
+    assignment.save()
+    return assignment

@@ -1,0 +1,1 @@
+"""Thin: the rules are in the modules beside this package."""

@@ -1,0 +1,74 @@
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from webapp.accounts.models import SignedInRequest
+from webapp.common.forms import errors_on
+from webapp.common.http import page_of
+from webapp.corpora.access import corpus_or_404, visible_or_404
+from webapp.listening import datasets
+from webapp.listening.forms import FreezeForm
+from webapp.listening.models import Dataset
+
+
+def dataset_list(request: SignedInRequest, pk: int) -> HttpResponse:
+    """The frozen datasets, and a preview of the next."""
+    corpus = corpus_or_404(request, pk)
+    form = FreezeForm(corpus, (request.POST or request.GET).dict())
+    context = {"corpus": corpus, "form": form, "datasets": corpus.datasets.reverse()}
+    if form.is_valid():
+        choice = {
+            "corpus": corpus,
+            "rule": form.chosen_rule(),
+            "studies": datasets.studies_of(corpus, form.cleaned_data["study"]),
+            "blind_only": form.cleaned_data["blind_only"],
+        }
+        if request.method == "POST":
+            with errors_on(form):
+                return redirect("dataset", datasets.freeze(**choice).pk)
+        preview, reason = datasets.preview(**choice), request.GET.get("reason")
+        dropped = [
+            (clip, decision.reason, tally)
+            for clip, (decision, tally) in preview.outcomes.items()
+            if not decision.label and reason in (None, decision.reason)
+        ]
+        page = page_of(request, dropped, 20)
+        clips = corpus.clips.in_bulk([clip for clip, *_ in page])
+        context |= {
+            "preview": preview,
+            "kept": sum(preview.labels.values()),
+            "page": page,
+            "dropped": [
+                (clips[clip], why, tally.labels.most_common()) for clip, why, tally in page
+            ],
+        }
+    return render(request, "listening/datasets.html", context)
+
+
+def dataset(request: SignedInRequest, pk: int) -> HttpResponse:
+    dataset = visible_or_404(request, Dataset, pk)
+    context = {
+        "corpus": dataset.corpus,
+        "dataset": dataset,
+        "others": dataset.corpus.datasets.exclude(pk=pk).reverse(),
+        "page": page_of(request, dataset.rows.order_by("pk").defer("cast")),
+    }
+    return render(request, "listening/dataset.html", context)
+
+
+def compare(request: SignedInRequest, pk: int) -> HttpResponse:
+    second = visible_or_404(request, Dataset, pk)
+    if not (number := request.GET.get("with", "")).isdecimal():
+        raise Http404
+    first = get_object_or_404(second.corpus.datasets, number=number)
+    same, different = datasets.compare(first, second)
+    context = {
+        "corpus": second.corpus,
+        "first": first,
+        "second": second,
+        "same": same,
+        "relabelled": sum(bool(each.first and each.second) for each in different),
+        "only_first": sum(not each.second for each in different),
+        "only_second": sum(not each.first for each in different),
+        "page": page_of(request, different),
+    }
+    return render(request, "listening/compare.html", context)

@@ -1,0 +1,160 @@
+from django.contrib import messages
+from django.db.models import Count
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from ml.errors import InputError, some
+from webapp.accounts.models import SignedInRequest
+from webapp.common.charts import confusion_chart
+from webapp.common.forms import errors_on, first_error, read_upload
+from webapp.common.http import page_of, public_url
+from webapp.corpora.access import corpus_or_404, visible_or_404
+from webapp.corpora.models import Clip
+from webapp.listening import statistics, studies, vote_import
+from webapp.listening.ballots import ballots_in
+from webapp.listening.forms import ChecksForm, InvitationForm, StudyForm
+from webapp.listening.models import Assignment, Kind, Outcome, Participant, Study
+from webapp.listening.presets import PRESETS
+
+LIVE_STUDIES = Study.objects.filter(is_imported=False)
+INVITATION_DAYS = 14
+
+
+def study_list(request: SignedInRequest, pk: int) -> HttpResponse:
+    corpus = corpus_or_404(request, pk)
+    listed = corpus.studies.annotate(listeners=Count("participants")).order_by("-pk")
+    rows = [(study, statistics.progress(study)) for study in listed]
+    return render(
+        request, "listening/studies.html", {"corpus": corpus, "rows": rows, "presets": PRESETS}
+    )
+
+
+def new_study(request: SignedInRequest, pk: int, preset: str) -> HttpResponse:
+    corpus = corpus_or_404(request, pk)
+    if preset not in PRESETS:
+        raise Http404
+    return _edit(request, Study(corpus=corpus, **PRESETS[preset].fields(corpus)))
+
+
+def edit_study(request: SignedInRequest, pk: int) -> HttpResponse:
+    return _edit(request, visible_or_404(request, LIVE_STUDIES, pk))
+
+
+def _edit(request: SignedInRequest, study: Study) -> HttpResponse:
+    form, is_new = StudyForm(request.POST or None, instance=study), study.pk is None
+    if form.is_valid():
+        with errors_on(form):
+            studies.save_study(form.edited_study())
+            if is_new:
+                studies.invite(study=study, days=INVITATION_DAYS)
+            return redirect("study", study.pk)
+    return render(
+        request, "listening/edit.html", {"corpus": study.corpus, "form": form, "is_new": is_new}
+    )
+
+
+def study(request: SignedInRequest, pk: int) -> HttpResponse:
+    study = visible_or_404(request, Study, pk)
+    page = page_of(request, study.participants.order_by("name", "pk"))
+    reports = Assignment.objects.filter(participant__study=study, outcome=Outcome.BROKEN)
+    context = {
+        "corpus": study.corpus,
+        "study": study,
+        "progress": statistics.progress(study),
+        "page": page,
+        "records": statistics.listener_records(study, list(page)),
+        "invitations": [
+            (each, public_url(request, reverse("join_study", args=[each.token])))
+            for each in study.invitations.order_by("pk")
+            if each.is_open
+        ],
+        "invitation_form": InvitationForm(),
+        "checks": study.items.filter(kind__in=[Kind.PRACTICE, Kind.GOLD])
+        .select_related("clip")
+        .order_by("-kind", "pk"),
+        "checks_form": ChecksForm(),
+        "broken": Clip.objects.filter(pk__in=reports.values("item__clip"))[:100],
+    }
+    if not study.is_imported:
+        context["new_clips"] = studies.new_clips(study).count()
+        context["left_out"] = study.corpus.clips.count() - studies.eligible_clips(study).count()
+    return render(request, "listening/study.html", context)
+
+
+def agreement(request: SignedInRequest, pk: int) -> HttpResponse:
+    study = visible_or_404(request, Study, pk)
+    found, audited_only = statistics.measure(study.corpus, [study], ballots_in([study]))
+    chart = found.intended_labels and confusion_chart(
+        found.intended_labels,
+        found.confusion,
+        columns=found.answers,
+        in_percent=True,
+        axes=("Intended label", "Listeners' answer"),
+    )
+    context = {"agreement": found, "audited_only": audited_only, "chart": chart}
+    return render(request, "listening/_agreement.html", context)
+
+
+@require_POST
+def act(request: SignedInRequest, pk: int) -> HttpResponse:
+    """The study page's small buttons."""
+    study, action = visible_or_404(request, LIVE_STUDIES, pk), request.POST.get("action")
+    if action == "try":
+        studies.enrol(study=study, user=request.user)
+        return redirect("listen", pk)
+    if action in ("open", "close"):
+        Study.objects.filter(pk=pk).update(is_open=action == "open")
+    elif action == "add clips":
+        studies.add_new_clips(study)
+    elif action == "revoke":
+        study.invitations.filter(token=request.POST.get("token", "")).update(revoked=True)
+    elif action == "invite":
+        if not (form := InvitationForm(request.POST)).is_valid():
+            raise first_error(form)
+        studies.invite(study=study, days=form.cleaned_data["days"])
+    return redirect("study", pk)
+
+
+@require_POST
+def add_checks(request: SignedInRequest, pk: int) -> HttpResponse:
+    study, form = visible_or_404(request, LIVE_STUDIES, pk), ChecksForm(request.POST)
+    if not form.is_valid():
+        raise first_error(form)
+    kind, lines = form.cleaned_data["kind"], form.cleaned_data["clips"].splitlines()
+    count = studies.add_checks(
+        study=study, kind=kind, lines=lines, at_random=form.cleaned_data["at_random"] or 0
+    )
+    messages.info(request, f"Added {count} {kind} clips.")
+    return redirect("study", pk)
+
+
+@require_POST
+def remove_check(request: SignedInRequest, pk: int, item_id: int) -> HttpResponse:
+    study = visible_or_404(request, LIVE_STUDIES, pk)
+    studies.remove_check(item=get_object_or_404(study.items, pk=item_id))
+    return redirect("study", pk)
+
+
+@require_POST
+def exclude(request: SignedInRequest, pk: int) -> HttpResponse:
+    participant = visible_or_404(request, Participant, pk, via="study__corpus")
+    studies.set_excluded(participant=participant, excluded=request.POST.get("excluded") == "yes")
+    return redirect("study", participant.study_id)
+
+
+@require_POST
+def import_votes(request: SignedInRequest, pk: int) -> HttpResponse:
+    corpus = corpus_or_404(request, pk)
+    try:
+        report = vote_import.import_votes(
+            corpus=corpus, content=read_upload(request.FILES.get("file"))
+        )
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("studies", pk)
+    messages.success(request, f"Imported {report['imported']:,} votes.")
+    if rejected := [f"{each['file']} ({each['reason']})" for each in report["rejected"]]:
+        messages.warning(request, f"Left out: {some(rejected)}")
+    return redirect("study", report["study"])

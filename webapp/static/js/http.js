@@ -1,0 +1,29 @@
+// Requests to our own server.
+
+/** The server understood the request and said no. Trying again will not help. */
+export class Refusal extends Error {}
+
+/** POST a FormData or a JSON value, and return the JSON that comes back. */
+export async function post(url, body, { timeout } = {}) {
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { "X-CSRFToken": document.body.dataset.csrf },
+    body: body instanceof FormData ? body : JSON.stringify(body),
+    signal: timeout && AbortSignal.timeout(timeout),
+  }).catch(() => {
+    throw new Error("The server cannot be reached.");
+  });
+  if (response.redirected || response.status === 403) {
+    throw new Error("You are signed out. Reload the page to sign in again.");
+  }
+  if (response.ok) return response.json();
+  if (![400, 404, 413].includes(response.status)) throw new Error("The server is not answering.");
+  const { error } = await response.json().catch(() => ({}));
+  throw new Refusal(error ?? "The server refused that. You may no longer have access.");
+}
+
+/** Show `text` in `element`, or hide the element if there is none. */
+export function say(element, text) {
+  element.textContent = text ?? "";
+  element.hidden = !text;
+}

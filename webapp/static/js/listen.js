@@ -1,0 +1,215 @@
+// The listener's page. The next clip is always loaded ahead, so an answer never waits for the server.
+import { say } from "./http.js";
+import { Outbox } from "./outbox.js";
+import { Questions } from "./questions.js";
+import { channel, createWaveform } from "./waveform.js";
+
+const HEARD_SHARE = 0.8;
+const HEARD_SECONDS = 20; // enough of a long clip
+const RETRY_MS = 1500;
+const DOUBLE_PRESS_MS = 250;
+
+const byId = (id) => document.getElementById(id);
+const booth = byId("booth");
+const questions = new Questions(booth);
+const waveform = createWaveform(byId("waveform"), { height: 88, barWidth: 3, barGap: 2 }, byId("play"));
+const media = waveform.getMediaElement();
+
+let current = null; // the card on show
+let ahead = [];
+let last = null; // the card that Undo brings back
+let answered = +booth.dataset.answered;
+const answeredCards = new Set(); // the server may not know of these yet
+const keyOf = ({ token, revision }) => `${token} ${revision}`;
+
+const outbox = new Outbox({
+  url: booth.dataset.turn,
+  key: `undertone-answers-${booth.dataset.seat}`,
+  onState: receive,
+  onTrouble: (cause) => say(byId("trouble"), `${cause} Your answers are kept here, and will be sent.`),
+  onRefusal(answer, cause) {
+    say(byId("trouble"), answer ? `That answer was not saved. ${cause} Reload the page if this goes on.` : cause);
+    if (!answer) return;
+    answeredCards.delete(keyOf(answer));
+    setLast(null);
+    outbox.send(null);
+  },
+});
+
+function receive({ hand, finished, answered: confirmed }, sent) {
+  if (sent || byId("trouble").textContent.endsWith("will be sent.")) say(byId("trouble"));
+  if (outbox.waiting.some(Boolean) && current) return; // out of date already
+  answered = confirmed;
+  const known = new Map(ahead.map((card) => [card.token, card]));
+  ahead = hand
+    .filter((card) => card.token !== current?.token && !answeredCards.has(keyOf(card)))
+    .map((card) => known.get(card.token) ?? { ...card, sound: load(card.audio) });
+  if (finished?.closed) current = null;
+  showCount();
+  if (current || outbox.waiting.some(Boolean) && !ahead.length) return;
+  if (ahead.length) show(ahead.shift());
+  else if (finished) finish(finished);
+  else setTimeout(() => outbox.send(null), RETRY_MS / 5);
+}
+
+/** The clip's sound, or null if the server cannot give it. */
+async function load(url) {
+  for (;;) {
+    try {
+      const response = await fetch(url);
+      return response.ok && !response.redirected ? await response.blob() : null;
+    } catch {
+      await new Promise((resume) => setTimeout(resume, RETRY_MS));
+    }
+  }
+}
+
+async function show(card) {
+  waveform.pause();
+  current = card;
+  card.shown = performance.now();
+  card.isLoaded = false;
+  booth.hidden = false;
+  byId("finished").hidden = byId("continue").hidden = true;
+  byId("questions").inert = false;
+  if (byId("submit")) byId("submit").hidden = false;
+  booth.classList.toggle("heard", Boolean(card.heard));
+  questions.reset();
+  showCount();
+  hint("Loading…");
+  const sound = await card.sound;
+  if (current !== card) return;
+  try {
+    await waveform.loadBlob(sound ?? new Blob(), channel(card.peaks), card.seconds);
+    if (current !== card) return;
+    card.isLoaded = true;
+    booth.dataset.clip = card.token;
+    hint(card.heard ? "Answer again." : "Listening…");
+    await waveform.play();
+  } catch (error) {
+    if (current !== card || error.name === "AbortError") return;
+    const blocked = error.name === "NotAllowedError";
+    hint(blocked ? "Press Play, or the space bar." : "This clip cannot be played. Report it as broken.", true);
+  }
+}
+
+function hint(text, urgent = false) {
+  byId("hint").textContent = (current && "practice" in current ? "Practice. " : "") + text;
+  byId("hint").classList.toggle("urgent", urgent);
+}
+
+function showCount() {
+  const total = Math.max(+booth.dataset.total, answered + (current && !("practice" in current) ? 1 : 0));
+  byId("count").textContent = `${answered} of ${total} answered`;
+  byId("progress").value = answered / (total || 1);
+}
+
+/** Only what has sounded counts, so a click near the end of the waveform is no shortcut. */
+function checkHeard() {
+  if (!current?.isLoaded || current.heard) return;
+  let played = 0;
+  for (let range = 0; range < media.played.length; range++) {
+    played += media.played.end(range) - media.played.start(range);
+  }
+  current.heard = played >= Math.min(HEARD_SHARE * current.seconds, HEARD_SECONDS);
+  booth.classList.toggle("heard", current.heard);
+  if (current.heard) hint("Your answer?");
+}
+waveform.on("timeupdate", checkHeard);
+waveform.on("finish", checkHeard);
+waveform.on("interaction", () => waveform.play().catch(() => {}));
+
+function answer(outcome, answers = {}) {
+  const { token, revision, shown } = current;
+  answeredCards.add(keyOf(current));
+  outbox.send({ token, revision, outcome, ...answers, seconds: (performance.now() - shown) / 1000 });
+  if (!("practice" in current)) {
+    answered += outcome === "vote";
+    setLast(current);
+  } else if (outcome === "vote" && current.practice) {
+    return giveFeedback(answers.label);
+  }
+  advance();
+}
+
+function giveFeedback(label) {
+  hint(label === current.practice ? `Yes, this is ${label}.` : `This one is ${current.practice}.`, true);
+  byId("questions").inert = true;
+  if (byId("submit")) byId("submit").hidden = true;
+  byId("continue").hidden = false;
+  byId("continue").focus();
+}
+
+function advance() {
+  const hadFocus = document.activeElement !== document.body;
+  if (ahead.length) show(ahead.shift());
+  else {
+    waveform.pause();
+    current = null;
+    booth.classList.remove("heard");
+    hint("Saving…");
+    if (!outbox.waiting.length) outbox.send(null);
+  }
+  // Left on a button, Space would press it again rather than replay.
+  if (hadFocus) byId("hint").focus();
+}
+
+function setLast(card) {
+  last = card;
+  for (const button of document.querySelectorAll("[data-undo]")) button.disabled = !card;
+}
+
+function undo() {
+  outbox.send({ token: last.token, revision: last.revision, outcome: "undo" });
+  if (current && !answeredCards.has(keyOf(current))) ahead.unshift(current);
+  show({ ...last, revision: last.revision + 1 });
+  setLast(null);
+}
+
+function finish({ code, closed }) {
+  const panel = byId("finished");
+  waveform.pause();
+  booth.hidden = true;
+  panel.hidden = false;
+  panel.querySelector("[data-done]").hidden = panel.querySelector("[data-undo]").hidden = closed;
+  panel.querySelector("[data-closed]").hidden = !closed;
+  panel.querySelector("[data-code]").hidden = !code;
+  panel.querySelector("code").textContent = code;
+  panel.querySelector("h2").focus();
+  byId("count").textContent = `${answered} answered`;
+  byId("progress").value = 1;
+}
+
+const canAnswer = () => current && !answeredCards.has(keyOf(current));
+
+booth.addEventListener("submit", (event) => {
+  event.preventDefault();
+  if (!canAnswer()) return;
+  if (!current.heard) return hint("Hear the clip first.", true);
+  const unanswered = questions.unanswered();
+  if (!unanswered) return answer("vote", questions.answers(event.submitter));
+  hint("Answer every question.", true);
+  unanswered.querySelector("input").focus();
+});
+for (const button of booth.querySelectorAll("[data-outcome]")) {
+  button.addEventListener("click", () => {
+    if (canAnswer() && performance.now() - current.shown > DOUBLE_PRESS_MS) answer(button.dataset.outcome);
+  });
+}
+for (const button of document.querySelectorAll("[data-undo]")) button.addEventListener("click", undo);
+byId("continue").addEventListener("click", () => current && advance());
+
+document.addEventListener("keydown", (event) => {
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  const hasOwnKeys = event.target.matches("button, summary, a") || (event.key === " " && event.target.matches("input"));
+  const wide = { " ": byId("play"), Enter: byId("continue").hidden ? byId("submit") : byId("continue") };
+  const control = event.key in wide ? !hasOwnKeys && wide[event.key] : questions.controlFor(event.key.toLowerCase());
+  if (!control || (booth.hidden && !control.matches("[data-undo]"))) return;
+  event.preventDefault();
+  control.click();
+  if (control.type === "radio") questions.asking.scrollIntoView({ block: "nearest" });
+});
+
+questions.reset();
+for (const kept of outbox.waiting) if (kept.outcome !== "undo") answeredCards.add(keyOf(kept));
+outbox.send(null);

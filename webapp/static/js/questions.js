@@ -1,0 +1,43 @@
+// The questions about a clip. Number keys answer the one being asked, and move on to the next.
+export class Questions {
+  constructor(form) {
+    this.form = form;
+    this.all = [...form.querySelectorAll("[data-question]")];
+    form.addEventListener("change", () => this.ask(this.unanswered()));
+    form.addEventListener("focusin", ({ target }) => {
+      const question = target.closest("[data-question]");
+      if (question) this.ask(question);
+    });
+  }
+
+  unanswered() {
+    return this.all.find((question) => question.querySelector("[type=radio]") && !question.querySelector(":checked"));
+  }
+
+  ask(question) {
+    this.asking = question ?? this.asking ?? this.all[0];
+    for (const each of this.all) each.classList.toggle("asking", each === this.asking);
+  }
+
+  reset() {
+    this.form.reset();
+    this.ask(this.all[0]);
+  }
+
+  /** The control that a key stands for, if any. */
+  controlFor(key) {
+    const within = (root, name) => root.querySelector(`[data-${name}="${CSS.escape(key)}"]`);
+    const anywhere = /\d/.test(key) ? null : within(this.form, "key");
+    return within(this.asking, "key") ?? anywhere ?? within(this.form, "shortcut");
+  }
+
+  answers(submitter) {
+    const data = new FormData(this.form, submitter);
+    return {
+      label: data.get("label") ?? "",
+      natural: data.has("natural") ? data.get("natural") === "yes" : null,
+      gives_away: data.has("gives_away"),
+      ratings: [...data].filter(([name]) => name.startsWith("scale-")).map(([, value]) => +value),
+    };
+  }
+}

@@ -1,0 +1,72 @@
+// Small behaviours that a page asks for with data attributes.
+import { onDrop } from "./dropzone.js";
+import { drawWaveforms, playFrom } from "./players.js";
+
+function on(type, selector, act) {
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) act(element, event);
+  });
+}
+
+on("click", "[data-play]", playFrom);
+on("click", "[data-back]", () => history.back());
+on("click", "[data-confirm]", (button, event) => confirm(button.dataset.confirm) || event.preventDefault());
+on("change", "[data-auto-submit] select", (select) => select.form.requestSubmit());
+on("change", "[data-tick-all]", (all) => {
+  for (const box of all.closest("table").querySelectorAll("[type=checkbox]")) box.checked = all.checked;
+});
+
+on("click", "[data-copy]", async (button) => {
+  button.previousElementSibling.select();
+  await navigator.clipboard.writeText(button.dataset.copy);
+  button.textContent = "Copied";
+});
+
+on("click", "[data-save-svg]", (button) => {
+  const svg = new XMLSerializer().serializeToString(button.closest("figure").querySelector("svg"));
+  const href = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
+  Object.assign(document.createElement("a"), { href, download: `${button.dataset.saveSvg}.svg` }).click();
+});
+
+on("click", "[data-cell]", (chosen) => {
+  for (const cell of document.querySelectorAll("[data-cell]")) {
+    cell.classList.toggle("chosen", cell.dataset.cell === chosen.dataset.cell);
+  }
+});
+on("keydown", "[data-cell]", (cell, event) => {
+  if (event.key !== "Enter" && event.key !== " ") return;
+  event.preventDefault();
+  cell.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+});
+on("htmx:afterSettle", "#cell", (panel) => panel.scrollIntoView({ block: "nearest" }));
+
+// A slow form is sent once, however often its button is pressed.
+on("submit", "[data-busy]", (form, event) => {
+  if (form.ariaBusy === "true") event.preventDefault();
+  form.ariaBusy = "true";
+});
+addEventListener("pageshow", () => {
+  for (const form of document.querySelectorAll("[data-busy]")) form.ariaBusy = "false";
+});
+
+// data-shown-for="rule:share emodb" shows a field while the field "rule" has one of those values.
+function showRelevantFields() {
+  for (const input of document.querySelectorAll("[data-shown-for]")) {
+    const [name, values] = input.dataset.shownFor.split(":");
+    const field = input.closest(".field");
+    field.hidden = !values.split(" ").includes(input.form.elements[name].value) && !field.querySelector(".errorlist");
+  }
+}
+document.addEventListener("change", showRelevantFields);
+showRelevantFields();
+
+for (const zone of document.querySelectorAll("[data-drop-files]")) {
+  onDrop(zone, ({ files }) => {
+    zone.querySelector("[type=file]").files = files;
+    zone.dispatchEvent(new Event("change"));
+  });
+}
+
+document.addEventListener("htmx:afterSettle", drawWaveforms);
+drawWaveforms();

@@ -1,0 +1,12 @@
+from django.urls import include, path
+
+from webapp.jobs.views import health
+
+urlpatterns = [
+    path("healthz", health, name="health"),
+    path("", include("webapp.accounts.urls")),
+    path("", include("webapp.corpora.urls")),
+    path("", include("webapp.listening.urls")),
+    path("", include("webapp.experiments.urls")),
+    path("", include("webapp.stewardship.urls")),
+]
