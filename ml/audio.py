@@ -24,7 +24,8 @@ STEADY_DB = 6.0  # speech rises and falls by far more than this
 # Containers that hold their own sound. A playlist would make FFmpeg open other files.
 CONTAINERS = "wav,w64,aiff,au,caf,flac,mp3,aac,mov,ogg,matroska,avi,asf,amr,nistsphere,mpeg,wv"
 # Left alone, FFmpeg searches a WAV file for other codecs for longer than it takes to decode it.
-OPEN_OPTIONS = {"format_whitelist": CONTAINERS, "max_probe_packets": "1"}
+# It would also hand the file over in packets of 4 kB.
+OPEN_OPTIONS = {"format_whitelist": CONTAINERS, "max_probe_packets": "1", "max_size": "16384"}
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`python -m ml.compile_kernels` fills numba's disk cache, so that no run waits for the compiler."""
+"""`python -m ml.compile_kernels` fills numba's disk cache, so no run waits for the compiler."""
 
 import numpy as np
 import torch
@@ -6,6 +6,7 @@ import torch
 from ml.audio import SAMPLE_RATE
 from ml.features import extract
 from ml.methods import METHODS
+from ml.methods.hmm.scan import running_log_sum
 from ml.networks.peephole import PeepholeLSTM
 
 
@@ -13,6 +14,7 @@ def main() -> None:
     buzz = (np.arange(SAMPLE_RATE) % 100 / 100).astype(np.float32)
     for method in METHODS.values():
         extract(buzz, method.families(method.options()), normalise_level=True)
+    running_log_sum(torch.zeros(2, 2).double())
     PeepholeLSTM(2, 4)(torch.zeros(3, 2, 2)).sum().backward()
 
 

@@ -50,7 +50,8 @@ def gpu_names() -> list[str]:
     """The CUDA devices that torch can use. Another process asks: CUDA does not survive a fork."""
     if not shutil.which("nvidia-smi"):
         return []
-    script = "from torch import cuda\nfor i in range(cuda.device_count()): print(cuda.get_device_name(i))"
+    script = "from torch.cuda import device_count as n, get_device_name as name\n"
+    script += "for index in range(n()): print(name(index))"
     asked = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=False
     )

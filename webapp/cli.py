@@ -1,5 +1,7 @@
 """The `undertone` command."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -10,6 +12,9 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "webapp.settings"
     # Cores are filled with whole folds and clips, so idle BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching torch's and Django's million objects for cycles is a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     execute_from_command_line(["undertone", *sys.argv[1:]])
 
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import importlib
+import io
+import os
 import random
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,12 +18,13 @@ from ml.conditions import apply_condition
 from ml.features import FEATURE_VERSION, Family, Features, extract, merge
 from ml.machine import single_threaded, usable_cores, write_atomically
 
+MOST_THREADS = 4  # more would wait for the interpreter; a run's other folds fill the other cores
 Wanted = Sequence[tuple[str, str]]  # (audio hash, condition)
 
 
-def folder_for(root: Path, sha256: str) -> Path:
+def folder_for(root: Path, sha256: str) -> str:
     """Where everything derived from one audio file is cached."""
-    return root.joinpath(sha256[:2], sha256)
+    return f"{root}/{sha256[:2]}/{sha256}"
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,11 @@ class FeatureCache:
         normalise_level: bool,
         on_progress: Callable[[float], None] = lambda share: None,
     ) -> None:
-        """Extract, on every core, whatever is missing."""
+        """Extract whatever is missing."""
 
-        def absent(key: tuple[str, str]) -> dict[Family, Path]:
+        def absent(key: tuple[str, str]) -> dict[Family, str]:
             paths = {family: self._path(*key, family, normalise_level) for family in families}
-            return {family: path for family, path in paths.items() if not path.exists()}
+            return {family: path for family, path in paths.items() if not os.access(path, os.F_OK)}
 
         def compute(key: tuple[str, str]) -> None:
             if paths := absent(key):
@@ -51,7 +54,7 @@ class FeatureCache:
                 parts = extract(samples, list(paths), normalise_level=normalise_level)
                 for path, part in zip(paths.values(), parts, strict=True):
                     packed = {name: values.copy(order="C") for name, values in part.items()}
-                    write_atomically(path, safetensors.numpy.save(packed))
+                    write_atomically(Path(path), safetensors.numpy.save(packed))
 
         missing = [key for key in set(wanted) if absent(key)]
         if not missing:
@@ -59,7 +62,7 @@ class FeatureCache:
         # In random order, workers that start together share the clips rather than repeat them.
         random.shuffle(missing)
         importlib.import_module("ml.features.speech")  # now, so that its BLAS is limited too
-        with single_threaded(), ThreadPoolExecutor(usable_cores()) as pool:
+        with single_threaded(), ThreadPoolExecutor(min(usable_cores(), MOST_THREADS)) as pool:
             for done, _ in enumerate(pool.map(compute, missing), start=1):
                 on_progress(done / len(missing))
 
@@ -68,7 +71,7 @@ class FeatureCache:
     ) -> list[Features]:
         def read(key: tuple[str, str]) -> Features:
             paths = (self._path(*key, family, normalise_level) for family in families)
-            return merge([safetensors.numpy.load(path.read_bytes()) for path in paths])
+            return merge([safetensors.numpy.load(_read(path)) for path in paths])
 
         try:
             return [read(key) for key in wanted]
@@ -76,8 +79,14 @@ class FeatureCache:
             self.fill(wanted, families, normalise_level=normalise_level)
             return [read(key) for key in wanted]
 
-    def _path(self, sha256: str, condition: str, family: Family, normalise_level: bool) -> Path:
-        return folder_for(self.root, sha256) / _file_name(family, condition, normalise_level)
+    def _path(self, sha256: str, condition: str, family: Family, normalise_level: bool) -> str:
+        # Strings, since making a Path takes longer than reading one of these small files.
+        return f"{folder_for(self.root, sha256)}/{_file_name(family, condition, normalise_level)}"
+
+
+def _read(path: str) -> bytes:
+    with io.FileIO(path) as file:
+        return file.readall()
 
 
 @cache

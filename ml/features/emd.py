@@ -9,7 +9,7 @@ _kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 @_kernel
-def decompose(samples: np.ndarray, modes: int = 8, sifts: int = 10) -> np.ndarray:
+def decompose(samples: np.ndarray, modes: int, sifts: int) -> np.ndarray:
     """(at most `modes`, samples) of intrinsic mode functions, the fastest first."""
     length = len(samples)
     found = np.zeros((modes, length), np.float32)

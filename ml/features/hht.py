@@ -9,6 +9,7 @@ from ml.features import Features, spectra, tracks
 from ml.features.emd import decompose
 from ml.features.speech import Speech
 
+MODES, SIFTS = 5, 3  # slower modes hold no Teager energy, and more sifts gained no accuracy
 BINS = 257
 FILTERS = 24
 COEFFICIENTS = 13
@@ -16,14 +17,20 @@ SPAN = 3  # frames in each short-time marginal spectrum
 
 
 def htsc(speech: Speech) -> Features:
-    """The whole clip's coefficients, then the mean, spread and speed of those of each 30 ms."""
-    energy = teager_spectra(decompose(speech.samples, 8, 10))
+    """The whole clip's coefficients, then statistics of those of each 30 ms and of its bands."""
+    energy = teager_spectra(decompose(speech.samples, MODES, SIFTS))
     whole = spectra.cepstra(spectra.log_mel(energy.mean(axis=0), FILTERS), FILTERS)
-    bands = spectra.log_mel(np.maximum(tracks.sliding_mean(energy, SPAN), 0), FILTERS)
-    short = spectra.cepstra(bands, COEFFICIENTS)
-    voiced = short[speech.voiced] if speech.voiced.any() else short
-    parts = [whole, short.mean(axis=0), short.std(axis=0), tracks.deltas(short).std(axis=0)]
-    return {"htsc": np.hstack([*parts, voiced.mean(axis=0), voiced.std(axis=0)])}
+    energy = np.maximum(tracks.sliding_mean(energy, SPAN), 0)
+    voiced = speech.voiced if speech.voiced.any() else ~speech.voiced
+    short = spectra.cepstra(spectra.log_mel(energy, FILTERS), COEFFICIENTS)
+    bands = spectra.log_mel(energy, FILTERS // 2)[voiced]
+    parts = [
+        whole,
+        *(frames.mean(axis=0) for frames in (short, short[voiced])),
+        *(frames.std(axis=0) for frames in (short, short[voiced], tracks.deltas(short))),
+        tracks.statistics(bands - bands.mean(axis=1, keepdims=True)),
+    ]
+    return {"htsc": np.hstack(parts)}
 
 
 def teager_spectra(modes: np.ndarray) -> np.ndarray:

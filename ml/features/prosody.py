@@ -41,6 +41,17 @@ def formant_statistics(speech: Speech) -> np.ndarray:
     return statistics(np.log(np.maximum(speech.formants[speech.voiced], 1)))
 
 
+def _course(track: np.ndarray) -> np.ndarray:
+    """A contour's shape: its tilt and bends, its skew, where it peaks, how it starts and ends."""
+    if len(track) < 10:
+        return np.zeros(8, np.float32)
+    time, centred = np.linspace(-1, 1, len(track)), track - track.mean()
+    bends = centred @ np.polynomial.legendre.legvander(time, 4)[:, 1:] / len(track)
+    skew = np.mean(centred**3) / (centred.std() ** 3 + 1e-6)
+    ends = centred[:10].mean(), centred[-10:].mean()
+    return np.array([*bends, skew, time[track.argmax()], *ends], np.float32)
+
+
 def prosodic(speech: Speech) -> Features:
     level, crossings = speech.level_db, speech.zero_crossing_rate
     contours = np.column_stack([level, deltas(level), crossings, deltas(crossings)])
@@ -49,6 +60,7 @@ def prosodic(speech: Speech) -> Features:
         statistics(contours[speech.voiced][:, [0, 2]]),
         pitch_statistics(speech),
         speed(speech),
+        *(_course(track[speech.voiced]) for track in (semitones(speech.pitch), level)),
     ]
     return {"prosodic": np.hstack(parts)}
 

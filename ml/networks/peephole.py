@@ -1,6 +1,6 @@
 """An LSTM whose forget and input gates see the last cell state.
 
-The large products, over all steps at once, are torch's. The steps themselves run in one compiled
+The large products are taken over all steps at once. The steps themselves run in one compiled
 kernel each way: numba's on a CPU, Triton's on a GPU. Gates are in `nn.LSTM`'s order: i, f, g, o.
 """
 
@@ -81,7 +81,7 @@ class Recurrence(torch.autograd.Function):
     ) -> torch.Tensor:
         time, clips, _ = frames.shape
         flat = frames.flatten(0, 1)
-        gates = (flat @ input_weights).view(time, clips, -1)
+        gates = kernels.product(flat, input_weights).view(time, clips, -1)
         # Row 0 is the state before the first frame.
         cells, states = (frames.new_empty(time + 1, clips, len(recurrent_weights)) for _ in "cs")
         cells[0] = states[0] = 0
@@ -109,5 +109,12 @@ class Recurrence(torch.autograd.Function):
         )
         d_frames = d_gates @ input_weights.T if ctx.needs_input_grad[1] else None
         d_gates, d_vectors = d_gates.flatten(0, 1), d_vectors.sum(dim=0)
-        d_recurrent = states[:-1].flatten(0, 1).T @ d_gates
-        return None, d_frames, flat.T @ d_gates, d_recurrent, d_vectors[:4].flatten(), d_vectors[4:]
+        d_recurrent = ctx.kernels.product(states[:-1].flatten(0, 1).T, d_gates)
+        return (
+            None,
+            d_frames,
+            ctx.kernels.product(flat.T, d_gates),
+            d_recurrent,
+            d_vectors[:4].flatten(),
+            d_vectors[4:],
+        )

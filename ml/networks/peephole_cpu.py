@@ -14,6 +14,11 @@ ABOVE = tuple(np.float32([1, 2145, 675675, 64324260, 1964187225, 13749310575]))
 BELOW = tuple(np.float32([66, 45045, 7567560, 413513100, 6547290750, 13749310575]))
 
 
+def product(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """By NumPy's OpenBLAS, which unlike torch's MKL is at full speed on AMD's processors too."""
+    return torch.from_numpy(left.detach().numpy() @ right.detach().numpy())
+
+
 def forward(*tensors: torch.Tensor) -> None:
     _forward(*(tensor.detach().numpy() for tensor in tensors))
 

@@ -7,6 +7,8 @@ import torch
 import triton
 import triton.language as tl
 
+product = torch.matmul
+
 
 def forward(gates: torch.Tensor, *tensors: torch.Tensor) -> None:
     _launch(_forward, gates.shape, gates, *tensors)

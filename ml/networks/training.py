@@ -47,7 +47,7 @@ def train(
     lengths: Sequence[int] | None = None,
     title: str = "",
 ) -> None:
-    """Adam on balanced cross-entropy. `logits_of` runs the network on the clips with those indices."""
+    """Adam on balanced cross-entropy. `logits_of` runs the network on a batch of indices."""
     parameters = list(network.parameters())
     truth = torch.as_tensor(targets, device=parameters[0].device)
     weights = balanced_weights(truth, int(truth.max()) + 1)[truth]

@@ -36,7 +36,7 @@ def record(facts: Iterable[AudioFacts]) -> None:
 
 def derived(stored: Audio, name: str, make: Callable[[bytes], bytes]) -> Path:
     """A cached file that `make` derives from the original."""
-    path = folder_for(settings.CACHE_ROOT, stored.sha256) / name
+    path = Path(folder_for(settings.CACHE_ROOT, stored.sha256), name)
     if not path.exists():
         write_atomically(path, make(read_original(stored.sha256)))
     return path

@@ -13,8 +13,6 @@ from webapp.jobs.inline import run_inline
 from webapp.jobs.models import Job, Queue
 from webapp.jobs.supervisor import default_slots
 
-WORTH_HELPERS = 8.0  # CPU seconds: another process takes about two to load torch
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("corpus")
@@ -31,15 +29,13 @@ def queue_for(options: dict[str, Any]) -> str:
     return launching.choose_queue(options["device"], here=not options["queue"])
 
 
-def carry_out(
-    jobs: Sequence[Job], cost: float, options: dict[str, Any], say: Callable[[str], None]
-) -> None:
+def carry_out(jobs: Sequence[Job], options: dict[str, Any], say: Callable[[str], None]) -> None:
     if options["queue"]:
         services.wake(jobs)
         if not services.slots(jobs[0].queue):
             say("No worker is running. The work waits for `undertone up` or `undertone worker`.")
         return
-    spare_cores = default_slots() - 1 if cost > WORTH_HELPERS and jobs[0].queue == Queue.CPU else 0
+    spare_cores = default_slots() - 1 if jobs[0].queue == Queue.CPU else 0
     run_inline(jobs, say, helpers=min(spare_cores, len(jobs) - 1))
 
 

@@ -139,7 +139,7 @@ class SuiteForm(forms.Form):
     with_additions = forms.BooleanField(
         label="With our additions",
         required=False,
-        help_text="Augmentation, schedules and the like, which the papers lack. The table lists them.",
+        help_text="Augmentation, schedules and the like, which the papers lack.",
     )
 
     DEFAULTS = {"seeds": suites.Choice.seeds, "with_additions": True}

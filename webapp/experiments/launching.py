@@ -151,14 +151,14 @@ def launch(
         if suite
         else plan.feature_cost + plan.fold_cost + 2 * plan.fit_cost,
     )
+    if not suite:
+        add_model_job(run, queue)  # the longest job first, so that no core waits for it at the end
     for name, test_rows in plan.folds.items():
         fold = Fold.objects.create(run=run, name=name, test_rows=test_rows)
         fold.job = jobs.new_job(
             training.run_fold, queue=queue, group=run.job_group, fold_id=fold.pk
         )
         fold.save(update_fields=["job"])
-    if not suite:
-        add_model_job(run, queue)
     return run
 
 

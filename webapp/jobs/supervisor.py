@@ -49,7 +49,7 @@ class Child:
         return self.process.poll() is None
 
     def kill(self) -> None:
-        """Every write is a transaction and every job can be repeated, so nothing needs a warning."""
+        """Every write is a transaction and every job can be repeated, so no warning is needed."""
         with suppress(psutil.NoSuchProcess):
             self.process.suspend()  # or Celery would replace the children that we kill
         self.is_alive()

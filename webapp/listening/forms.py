@@ -85,7 +85,8 @@ class StudyForm(forms.ModelForm, RuleForm):
     scales = forms.CharField(
         required=False,
         widget=forms.Textarea({"rows": 3}),
-        help_text="One on each line, as “arousal | Calm | Agitated | -4 to 4”. Scales with the same first word are averaged.",
+        help_text="One on each line, as “arousal | Calm | Agitated | -4 to 4”. "
+        "Scales with the same first word are averaged.",
     )
     votes_per_clip = forms.IntegerField(min_value=1, max_value=200)
     clips_per_listener = forms.IntegerField(
@@ -201,7 +202,8 @@ class ChecksForm(forms.Form):
     clips = forms.CharField(
         required=False,
         widget=forms.Textarea({"rows": 2}),
-        help_text="One on each line, as “name” or “name: answer”. The answer is otherwise the intended label.",
+        help_text="One on each line, as “name” or “name: answer”. "
+        "The answer is otherwise the intended label.",
     )
     at_random = forms.IntegerField(
         label="Or this many at random", required=False, min_value=0, max_value=500

@@ -35,7 +35,7 @@ class EfcmOptions(Options):
     ] = option("all", "The feature families.")
     pad: Literal["mehrabian", "chinese", "own", "none"] = option(
         "mehrabian",
-        "The table that places emotions in PAD space: with own, only the points below; with none, no links.",
+        "The table that places emotions in PAD space. own uses only the points below.",
     )
     pad_points: str = option(
         "", "Places for your own labels, on that table's scale, as “label: P A D; label: P A D”."
@@ -83,5 +83,5 @@ EFCM = Method(
     paper_protocol=RandomSplit(0.25),
     families=_families,
     classifier=lambda options: CLASSIFIERS[options.classifier],
-    cost=lambda options: (0.007 if FAMILIES["htsc"] in _families(options) else 0.002, 0.0001),
+    cost=lambda options: (0.004 if FAMILIES["htsc"] in _families(options) else 0.002, 0.0001),
 )

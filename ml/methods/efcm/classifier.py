@@ -42,7 +42,7 @@ class CognitiveMap(Classifier[EfcmOptions]):
         ridges = RIDGES if self.options.ridge else [0.0]
         self.ridge = DEFAULT_RIDGE if self.options.ridge else 0.0
         self.sharpness = DEFAULT_SHARPNESS
-        if folds := training.inner_folds(5):
+        if folds := training.inner_folds(4):
             states = inputs.new_empty(len(ridges), len(inputs), len(self.labels))
             for held in map(torch.from_numpy, folds):
                 input_weights = self._solve(inputs[~held], targets[~held], ridges)

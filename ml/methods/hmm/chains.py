@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from ml.methods.hmm.scan import running_log_sum
 from ml.networks.batches import batches_by_length, pad
 from ml.networks.scaling import Scaler
 
@@ -154,7 +155,7 @@ def _forward(densities: torch.Tensor, stay: torch.Tensor) -> torch.Tensor:
     forward[0] = kept[0] - stay[0].log()
     for state in range(1, len(stay)):
         entries = forward[state - 1, :, :-1] + (leave[state - 1] - stay[state].log())
-        running = (entries - kept[state, :, :-1]).logcumsumexp(dim=-1)
+        running = running_log_sum(entries - kept[state, :, :-1])
         forward[state, :, 1:] = kept[state, :, 1:] + running
     return forward
 
@@ -170,7 +171,7 @@ def _backward(densities: torch.Tensor, stay: torch.Tensor, lengths: torch.Tensor
         exits = (leave[state] + densities[state + 1] + backward[state + 1]).roll(-1, dims=-1)
         exits[:, -1] = IMPOSSIBLE
         exits[clips, last] = 0
-        running = (kept[state] + exits).flip(-1).logcumsumexp(dim=-1).flip(-1)
+        running = running_log_sum((kept[state] + exits).flip(-1)).flip(-1)
         backward[state] = running - kept[state]
     return backward
 

@@ -1,3 +1,4 @@
+import scipy.linalg  # noqa: F401  (the kernels' BLAS, loaded before threads are limited)
 import torch
 from torch import nn
 from torch.nn import functional

@@ -39,7 +39,7 @@ class Command(UndertoneCommand):
         if options["estimate"]:
             return result
         suite = suites.launch(choice, queue=queue, device=options["device"])
-        command_line.carry_out(list(suites.jobs_of(suite)), cost, options, self.say)
+        command_line.carry_out(list(suites.jobs_of(suite)), options, self.say)
         for row in suites.table(suite):
             ours = {
                 protocol: {
@@ -65,7 +65,6 @@ class Command(UndertoneCommand):
                 f"{percent(c['mean'])} ± {percent(c['deviation'])}" for c in row["ours"].values()
             )
             ours = "".join(f"{cell:>16}" for cell in cells)
-            lines.append(
-                f"{row['title']:38}{percent(row['paper'], 2):>8}{ours}  {', '.join(row['additions'])}"
-            )
+            paper, additions = percent(row["paper"], 2), ", ".join(row["additions"])
+            lines.append(f"{row['title']:38}{paper:>8}{ours}  {additions}")
         return "\n".join(lines)

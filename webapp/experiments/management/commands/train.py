@@ -56,7 +56,7 @@ class Command(UndertoneCommand):
         if silent := dataset.facts["without_audio"]:
             self.say(f"{silent} of the dataset's clips have no audio, and are left out.")
         run = launching.launch(plan, queue=queue, device=options["device"])
-        command_line.carry_out(list(run.jobs), plan.fold_cost, options, self.say)
+        command_line.carry_out(list(run.jobs), options, self.say)
         run.refresh_from_db()
         return command_line.summary(run)
 
