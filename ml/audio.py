@@ -19,7 +19,7 @@ HOP = 160  # samples: 10 ms
 FRAME_RATE = SAMPLE_RATE // HOP  # frames a second
 MAX_CLIP_SECONDS = 600
 SILENCE_DB = -70.0  # dB full scale, in the loudest 10 ms
-STEADY_DB = 6.0  # speech rises and falls by far more than this
+STEADY_DB = 8.0  # speech rises and falls by far more than this
 
 # Containers that hold their own sound. A playlist would make FFmpeg open other files.
 CONTAINERS = "wav,w64,aiff,au,caf,flac,mp3,aac,mov,ogg,matroska,avi,asf,amr,nistsphere,mpeg,wv"
@@ -72,7 +72,10 @@ def _sound_track(file: IO[bytes]) -> Iterator[av.AudioStream]:
         with av.open(file, "r", options=dict(OPEN_OPTIONS), metadata_errors="ignore") as container:
             if not container.streams.audio:
                 raise InputError("The file has no sound track.")
-            yield container.streams.audio[0]
+            track = container.streams.audio[0]
+            if not track.codec_context or not 1000 <= track.rate <= 768_000:
+                raise InputError("The file is damaged: its codec or its sample rate is unknown.")
+            yield track
     except av.FFmpegError as error:
         raise InputError("The file is damaged, or is not audio in any usual format.") from error
 
@@ -130,14 +133,16 @@ def has_speech(samples: np.ndarray) -> bool:
     """False for silence, and for noise that neither rises and falls nor has a pitch."""
     if is_silent(samples):
         return False
-    # Differencing keeps rumble, whose short-time level wanders, from passing for syllables.
-    changes = np.diff(samples, prepend=samples[0])
-    levels = levels_db(changes, 3 * HOP)
-    if levels.max() - np.median(levels) > STEADY_DB or np.ptp(levels) > 2 * STEADY_DB:
+    # Only the vowels' band counts: rumble wanders in level, and hiss would drown the syllables.
+    size = min(5 * HOP, len(samples))
+    blocks = samples[: len(samples) // size * size].reshape(-1, size) * np.hanning(size)
+    hertz = np.fft.rfftfreq(10 * HOP, 1 / SAMPLE_RATE)
+    power = np.abs(np.fft.rfft(blocks, 10 * HOP)) ** 2 * ((hertz > 200) & (hertz < 3000))
+    levels = 10 * np.log10(power.sum(axis=1) + 1e-12)
+    if np.ptp(np.quantile(levels, [0.1, 1])) > STEADY_DB:
         return True
-    power = np.abs(np.fft.rfft(changes[:SAMPLE_RATE], 2 * SAMPLE_RATE)) ** 2
-    correlation = np.fft.irfft(power)
-    return bool(correlation[SAMPLE_RATE // 600 : SAMPLE_RATE // 70].max() > 0.3 * correlation[0])
+    correlation = np.fft.irfft(power.sum(axis=0))
+    return bool(correlation[SAMPLE_RATE // 320 : SAMPLE_RATE // 70].max() > 0.3 * correlation[0])
 
 
 def is_narrow_band(samples: np.ndarray) -> bool:

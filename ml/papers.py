@@ -34,7 +34,7 @@ def _hmm_rows() -> tuple[Variant, ...]:
         16: ("with syllable rate", 94.37),
         21: ("with F1 to F3", None),
     }
-    comparisons = {"HMM": {"stages": 1}, "SVM": {"classifier": "svm"}}
+    comparisons: dict[str, dict[str, object]] = {"HMM": {"stages": 1}, "SVM": {"classifier": "svm"}}
     return (
         *(
             _row("hmm", f"{count} features: {what}", paper, features=count, stages=1)

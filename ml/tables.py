@@ -148,7 +148,7 @@ def _sheets(content: bytes) -> Iterator[Rows]:
                     )
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in book.sheet_names:
-            rows = book.get_sheet_by_name(name).iter_rows()
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).iter_rows()
             yield _tidy(enumerate((map(text, row) for row in rows), start=1))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"The spreadsheet cannot be opened: {error}.") from error

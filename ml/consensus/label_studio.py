@@ -11,7 +11,7 @@ from ml.consensus.votes import Ballot, canonical_answer
 from ml.errors import InputError
 from ml.tables import LABEL_HEADINGS, MAX_TABLE_BYTES
 
-FLAGS = ("natural", "gives_away")
+FLAGS = ("natural", "gives_away", "blind")
 UPLOAD = re.compile(r"^/?data/upload/\d+/[0-9a-f]{8}-")
 
 
@@ -58,7 +58,7 @@ def _ballot(annotation: dict[str, Any]) -> Ballot | str:
             choices[name] = value["choices"]
         elif (number := value.get("rating", value.get("number"))) is not None:
             ratings[name] = float(number)
-    natural, gives_away = (choices.pop(flag, None) for flag in FLAGS)
+    natural, gives_away, blind = (choices.pop(flag, None) for flag in FLAGS)
     picked = next((choices[name] for name in LABEL_HEADINGS if name in choices), None)
     if picked is None and len(choices) > 1:
         return f"Several questions could be the emotion: {', '.join(choices)}."
@@ -75,6 +75,7 @@ def _ballot(annotation: dict[str, Any]) -> Ballot | str:
         None if natural is None else natural[0].lower() in ("yes", "natural"),
         gives_away == ["yes"],
         ratings,
+        blind != ["no"],
     )
 
 
@@ -90,6 +91,8 @@ def write(clips: Iterable[tuple[str, Sequence[Ballot]]]) -> str:
             answers["natural"] = {"choices": ["yes" if ballot.natural else "no"]}
         if ballot.gives_away:
             answers["gives_away"] = {"choices": ["yes"]}
+        if not ballot.blind:
+            answers["blind"] = {"choices": ["no"]}
         answers |= {name: {"number": value} for name, value in ballot.ratings.items()}
         results = [
             {"from_name": name, "to_name": "audio", "type": next(iter(value)), "value": value}

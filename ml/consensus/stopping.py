@@ -12,6 +12,8 @@ from functools import lru_cache
 from ml.consensus.rules import Rule
 from ml.consensus.votes import NON_LABELS, Tally
 
+CONFIDENCE = 0.95
+AUDIT_SHARE = 0.15  # of clips that always get every vote
 FEWEST_CLIPS = 20  # with several votes each, before a fitted prior is trusted
 STRONGEST_PRIOR = 20.0  # votes' worth
 

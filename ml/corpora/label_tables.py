@@ -1,7 +1,8 @@
 """Tables that say more about clips: the user's own, and those that come with a corpus."""
 
 import io
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import yaml
@@ -82,6 +83,8 @@ def bundled_rows(file: SourceFile, files: Sequence[SourceFile]) -> list[LabelRow
     folder, _, name = file.path.rpartition("/")
     if name.lower() in BUNDLED_NAMES:
         rows = read_label_table(file.read())
+    elif name == "metadata.jsonl":
+        rows = _json_rows(file.read())
     elif name == "db.yaml":
         beside = {base_name(f.path): f for f in files if f.path.rpartition("/")[0] == folder}
         rows = list(_audformat_rows(file, beside))
@@ -95,6 +98,25 @@ def bundled_rows(file: SourceFile, files: Sequence[SourceFile]) -> list[LabelRow
     else:
         return None
     return [LabelRow(row.line, f"{folder}/{row.file}", row.metadata) for row in rows]
+
+
+def _record_row(line: int, record: Mapping[str, object]) -> LabelRow:
+    """From values by name, as a program wrote them."""
+    given = {name: str(value) for name, value in record.items() if value is not None}
+    columns = COLUMNS | {"file": ("file", "file_name")}
+    cells = {name: next(filter(None, map(given.get, words)), "") for name, words in columns.items()}
+    return _label_row(Row(line, cells))
+
+
+def _json_rows(content: bytes) -> list[LabelRow]:
+    """A Hugging Face audio folder's."""
+    try:
+        records = [json.loads(line) for line in content.splitlines() if line.strip()]
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"It is not valid JSON Lines: {error}.") from error
+    return [
+        _record_row(n, each) for n, each in enumerate(records, start=1) if isinstance(each, dict)
+    ]
 
 
 def _audformat_rows(header: SourceFile, beside: dict[str, SourceFile]) -> Iterable[LabelRow]:
@@ -131,12 +153,9 @@ def _audformat_rows(header: SourceFile, beside: dict[str, SourceFile]) -> Iterab
             for line, record in enumerate(records(name), start=2):
                 about = speakers.get(record.get("speaker", ""))
                 record = (about if isinstance(about, dict) else {}) | record
-                cells = {
-                    column: str(next((record[word] for word in words if word in record), ""))
-                    for column, words in COLUMNS.items()
-                }
-                cells["text"] = str(texts.get(cells["text"], cells["text"]))
-                yield _label_row(Row(line, cells | {"file": record["file"]}))
+                if said := record.get("transcription"):
+                    record["transcription"] = str(texts.get(said, said))
+                yield _record_row(line, record)
     except InputError:
         raise
     except (yaml.YAMLError, KeyError, TypeError, AttributeError, ValueError) as error:

@@ -57,6 +57,7 @@ class Plan:
     tables: list[str] = field(default_factory=list)
     passed_over: list[tuple[str, str]] = field(default_factory=list)  # path, reason
     rejected: list[tuple[str, str]] = field(default_factory=list)
+    stated: dict[SourceFile, Metadata] = field(default_factory=dict)  # by the user's table
     unmatched: list[str] = field(default_factory=list)  # names in the user's table with no file
 
 
@@ -69,11 +70,11 @@ def plan_import(files: Sequence[SourceFile], label_rows: Sequence[LabelRow] = ()
     known = dict(zip(sounds, read_names([file.path for file in sounds]), strict=True))
     finder = ClipFinder((file, file.path) for file in sounds)
 
-    def apply(rows: Sequence[LabelRow]) -> list[LabelRow]:
+    def apply(rows: Sequence[LabelRow]) -> tuple[dict[SourceFile, Metadata], list[LabelRow]]:
         matched, unmatched = match_rows(rows, finder)
         for file, metadata in matched.items():
             known[file] = known[file].overridden_by(metadata)
-        return unmatched
+        return matched, unmatched
 
     for file in wanted:
         if file in known:
@@ -89,6 +90,7 @@ def plan_import(files: Sequence[SourceFile], label_rows: Sequence[LabelRow] = ()
         except InputError as error:
             plan.rejected.append((file.path, str(error)))
     if sounds:
-        plan.unmatched = [row.file or f"(line {row.line})" for row in apply(label_rows)]
+        plan.stated, unmatched = apply(label_rows)
+        plan.unmatched = [row.file or f"(line {row.line})" for row in unmatched]
     plan.candidates = list(known.items())
     return plan

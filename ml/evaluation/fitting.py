@@ -77,7 +77,7 @@ class Experiment:
         training = TrainingSet(
             [clip for condition in conditions for clip in self._features(examples, condition)],
             *(np.tile(column, len(conditions)) for column in columns),
-            original=np.arange(len(conditions) * len(examples)) < len(examples),
+            np.arange(len(conditions) * len(examples)) < len(examples),
         )
         options: Any = self.options
         classifier_class = pkgutil.resolve_name(self.method.classifier(options))

@@ -62,6 +62,7 @@ def intervals(truth: np.ndarray, predicted: np.ndarray, speakers: np.ndarray) ->
     by_speaker = len(names) >= FEWEST_SPEAKERS and "" not in names
     tallies = np.zeros((len(names), classes * 2))  # misses and hits of each class
     np.add.at(tallies, (speaker_of, 2 * truth + right), 1)
+    draws: np.ndarray
     if by_speaker:
         even = np.full(len(names), 1 / len(names))
         draws = rng.multinomial(len(names), even, RESAMPLES) @ tallies

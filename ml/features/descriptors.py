@@ -2,7 +2,7 @@
 
 from functools import cache
 
-import librosa
+import librosa.filters
 import numba
 import numpy as np
 from scipy.ndimage import convolve1d

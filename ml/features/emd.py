@@ -82,8 +82,8 @@ def _draw_envelope(
         curvatures[knot] = curvature
     curvature = np.float32(0)
     for step in range(count - 2):
-        knot = np.uint64(count - 2 - step)
-        curvature = curvatures[knot] = curvatures[knot] - factors[knot] * curvature
+        back = np.uint64(count - 2 - step)
+        curvature = curvatures[back] = curvatures[back] - factors[back] * curvature
 
     for knot in range(np.uint64(MIRRORED - 1), np.uint64(count - MIRRORED)):
         here, there = curvatures[knot], curvatures[knot + one]

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-import librosa
+import librosa.filters
 import numpy as np
 import scipy.fft
 

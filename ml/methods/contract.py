@@ -26,7 +26,7 @@ class TrainingSet:
 
     def subset(self, chosen: np.ndarray) -> "TrainingSet":
         """The items where the mask `chosen` is true."""
-        features = [self.features[index] for index in np.flatnonzero(chosen)]
+        features = [self.features[index] for index in np.flatnonzero(chosen).tolist()]
         columns = (self.targets, self.sexes, self.groups, self.original)
         return TrainingSet(features, *(column[chosen] for column in columns))
 

@@ -10,8 +10,8 @@ _inline = numba.njit(inline="always", fastmath=True, error_model="numpy")
 # In single precision, or they would widen every product.
 ONE, HALF, SATURATED = np.float32(1), np.float32(0.5), np.float32(7.2)
 # Lambert's continued fraction for tanh, eleven levels deep, as a ratio of polynomials in x².
-ABOVE = tuple(np.float32([1, 2145, 675675, 64324260, 1964187225, 13749310575]))
-BELOW = tuple(np.float32([66, 45045, 7567560, 413513100, 6547290750, 13749310575]))
+ABOVE = tuple(map(np.float32, [1, 2145, 675675, 64324260, 1964187225, 13749310575]))
+BELOW = tuple(map(np.float32, [66, 45045, 7567560, 413513100, 6547290750, 13749310575]))
 
 
 def product(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:

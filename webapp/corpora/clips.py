@@ -25,6 +25,7 @@ class NewClip:
     path: str
     facts: AudioFacts
     metadata: Metadata
+    stated: Metadata | None = None  # the part of it that the user's own table gave
 
 
 def finder_for(clips: QuerySet[Any]) -> ClipFinder[int]:
@@ -40,7 +41,8 @@ def lock(corpus: Corpus) -> None:
 def add_clips(corpus: Corpus, arrivals: Sequence[NewClip]) -> dict[str, Any]:
     """The same bytes under the same base name are one clip, in whatever folder.
 
-    A clip that is there already only gains what it lacked, so importing again undoes no edit.
+    A clip that is there already gains what it lacked, and changes only as the user's table says,
+    so importing again undoes no edit.
     """
     lock(corpus)
     audio_store.record(arrival.facts for arrival in arrivals)
@@ -60,6 +62,7 @@ def add_clips(corpus: Corpus, arrivals: Sequence[NewClip]) -> dict[str, Any]:
             imported.append(present.setdefault(key, clip))
         for name, value in arrival.metadata.known().items():
             setattr(clip, name, getattr(clip, name) or value)
+        vars(clip).update(arrival.stated.known() if arrival.stated else {})
         if clip.pk and vars(clip) != before:
             changed.append(clip)
     Clip.objects.bulk_create([clip for clip in imported if not clip.pk], batch_size=1000)

@@ -19,9 +19,8 @@ from django.utils import timezone
 from ml.corpora import sources
 from ml.corpora.downloads import DOWNLOADS
 from ml.corpora.label_tables import read_label_table
-from ml.corpora.layouts import Metadata
 from ml.corpora.naming import tidy_path
-from ml.corpora.scanning import AudioFacts, examine, plan_import
+from ml.corpora.scanning import AudioFacts, Plan, examine, plan_import
 from ml.corpora.sources import SourceFile
 from ml.errors import InputError
 from ml.machine import usable_cores
@@ -122,7 +121,7 @@ def run_import(
         plan = plan_import(sources.unpack(files, Path(scratch)), label_rows)
         total = len(plan.candidates)
         found, rejected = _store_audio(
-            plan.candidates,
+            plan,
             lambda done: claim.report(
                 begun + (1 - begun) * done / total, f"Reading file {done:,} of {total:,}"
             ),
@@ -140,7 +139,7 @@ def run_import(
 
 
 def _store_audio(
-    candidates: Sequence[tuple[SourceFile, Metadata]], on_file: Callable[[int], None]
+    plan: Plan, on_file: Callable[[int], None]
 ) -> tuple[list[clips.NewClip], list[tuple[str, str]]]:
     def keep(file: SourceFile) -> AudioFacts | str:
         try:
@@ -150,7 +149,7 @@ def _store_audio(
         audio_store.save_original(facts.sha256, content)
         return facts
 
-    found, rejected = [], []
+    candidates, found, rejected = plan.candidates, [], []
     pool = ThreadPoolExecutor(usable_cores())
     try:
         outcomes = pool.map(keep, (file for file, _ in candidates))
@@ -158,7 +157,7 @@ def _store_audio(
             if isinstance(outcome, str):
                 rejected.append((file.path, outcome))
             else:
-                found.append(clips.NewClip(file.path, outcome, metadata))
+                found.append(clips.NewClip(file.path, outcome, metadata, plan.stated.get(file)))
             on_file(done + 1)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -34,7 +34,7 @@ def _option_field(spec: OptionSpec) -> forms.Field:
     if spec.choices:
         return forms.ChoiceField(choices=[(each, each) for each in spec.choices], **common)
     if spec.between:
-        number = forms.IntegerField if spec.kind is int else forms.FloatField
+        number: Any = forms.IntegerField if spec.kind is int else forms.FloatField
         return number(min_value=spec.between[0], max_value=spec.between[1], **common)
     return forms.CharField(required=False, max_length=2000, **common)
 
@@ -60,8 +60,10 @@ class LaunchForm(forms.Form):
     seed = forms.IntegerField(min_value=0, max_value=launching.MAX_SEED, initial=0)
     device = forms.ChoiceField(choices=DEVICES)
 
-    def __init__(self, dataset: Dataset, *args: Any) -> None:
-        super().__init__(*args, initial={"methods": list(PAPERS), "only": sorted(dataset.labels)})
+    def __init__(self, dataset: Dataset, data: Any, files: Any) -> None:
+        super().__init__(
+            data, files, initial={"methods": list(PAPERS), "only": sorted(dataset.labels)}
+        )
         self.dataset = dataset
         self.fields["only"].choices = [(label, label) for label in sorted(dataset.labels)]  # type: ignore[attr-defined]
         for method in METHODS.values():

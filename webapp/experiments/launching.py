@@ -31,7 +31,7 @@ PROTOCOLS = {
     "file": "Folds from a file",
 }
 MAX_SEED = 2**31 - 1
-SECONDS_PER_FOLD = 0.3  # of loading and storing, whatever the method
+SECONDS_PER_FOLD = 0.1  # of loading and storing, whatever the method
 
 
 @dataclass(frozen=True)

@@ -158,12 +158,12 @@ class StudyForm(forms.ModelForm, RuleForm):
         help_texts = {"title": "Listeners see it, so give nothing away."}
         widgets = {name: forms.Textarea({"rows": 3}) for name in ("instructions", "consent")}
 
-    def __init__(self, *args: Any, instance: Study) -> None:
+    def __init__(self, data: Any, *, instance: Study) -> None:
         shown = {
             "labels": ", ".join(instance.labels),
             "scales": "\n".join(map(str, instance.rating_scales)),
         }
-        super().__init__(*args, instance=instance, initial=shown | self.values_of(instance.rule))
+        super().__init__(data, instance=instance, initial=shown | self.values_of(instance.rule))
         self.mark_fields()
         self.fields["confidence"].widget.attrs["data-shown-for"] = "stopping:confident"
         self.fields["audit_share"].widget.attrs["data-shown-for"] = "stopping:certain confident"

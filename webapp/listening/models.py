@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 
 from ml.consensus.rules import Rule
-from ml.consensus.stopping import Stopper
+from ml.consensus.stopping import AUDIT_SHARE, CONFIDENCE, Stopper
 from ml.consensus.votes import NON_LABELS, Ballot
 from ml.emotions import MAX_LABEL_LENGTH
 from webapp.accounts.models import Link, User
@@ -42,8 +42,8 @@ class Study(models.Model):
 
     rule_settings = models.JSONField(default=dict)
     stopping = models.CharField(max_length=10, choices=Stopping, default=Stopping.NEVER)
-    confidence = models.FloatField(default=0.95)
-    audit_share = models.FloatField(default=0.15)  # of clips that always get every vote
+    confidence = models.FloatField(default=CONFIDENCE)
+    audit_share = models.FloatField(default=AUDIT_SHARE)
     priors = models.JSONField(default=dict)
     priors_votes = models.PositiveIntegerField(default=0)  # how many they were fitted on
     created = models.DateTimeField(auto_now_add=True)

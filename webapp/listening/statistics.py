@@ -94,9 +94,9 @@ def listener_records(study: Study, participants: Sequence[Participant]) -> list[
             record.gold += 1
             record.gold_right += label == gold[clip]
         elif kind == Kind.REPEAT:
-            repeats.append((who, clip, label, ratings))
+            repeats.append((who, clip, label, ratings or {}))
         else:
-            first_answers[who, clip] = (label, ratings)
+            first_answers[who, clip] = (label, ratings or {})
     for who, clip, label, ratings in repeats:
         if first := first_answers.get((who, clip)):
             # Without labels, an answer is the same if no dimension moved by more than a point.

@@ -93,7 +93,7 @@ def _audformat(dataset: Dataset, named: Named) -> Files:
         renamed.get(k, k): {"dtype": kinds[type(v)]} for k, v in records[0].items()
     }
     schemes["emotion"]["labels"] = sorted(dataset.labels)
-    header = {
+    header: dict[str, Any] = {
         "name": dataset.corpus.name,
         "source": dataset.corpus.credit or "Undertone",
         "usage": "other",

@@ -24,9 +24,11 @@ def votes_csv(votes: Votes) -> str:
     dimensions = sorted({name for _, ballot in ballots for name in ballot.ratings})
     words = {True: "yes", False: "no", None: ""}
     rows = (
-        [clip, ballot.listener, ballot.label]
-        + [words[getattr(ballot, name)] for name in flags]
-        + [ballot.ratings.get(name, "") for name in dimensions]
+        (
+            *(clip, ballot.listener, ballot.label),
+            *(words[getattr(ballot, name)] for name in flags),
+            *(ballot.ratings.get(name, "") for name in dimensions),
+        )
         for clip, ballot in ballots
     )
     return write_csv(["clip", "listener", "label", *flags, *dimensions], rows)

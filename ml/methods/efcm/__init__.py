@@ -83,5 +83,5 @@ EFCM = Method(
     paper_protocol=RandomSplit(0.25),
     families=_families,
     classifier=lambda options: CLASSIFIERS[options.classifier],
-    cost=lambda options: (0.004 if FAMILIES["htsc"] in _families(options) else 0.002, 0.0001),
+    cost=lambda options: (0.004 if FAMILIES["htsc"] in _families(options) else 0.002, 0.00005),
 )

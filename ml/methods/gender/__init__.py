@@ -50,6 +50,6 @@ GENDER = Method(
     paper_protocol=RandomFolds(5),
     families=lambda options: [Family("descriptors:descriptors")],
     classifier=lambda options: "ml.methods.gender.classifier:GenderClassifier",
-    cost=lambda options: (0.003, 0.0005 + 0.00008 * options.epochs),
+    cost=lambda options: (0.003, 0.0002 + 0.00003 * options.epochs),
     check=_check,
 )

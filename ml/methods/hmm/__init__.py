@@ -70,7 +70,7 @@ def _check(options: HmmOptions, examples: Sequence[Example]) -> None:
 
 def _cost(options: HmmOptions) -> tuple[float, float]:
     fitting = {
-        "hmm": 0.00009 * (options.iterations + 1) * options.stages**1.5 * options.states / 7,
+        "hmm": 0.00008 * (options.iterations + 1) * options.stages**1.5 * options.states / 7,
         "svm": 0.00005,
         "gated_cnn": 0.00012 * options.epochs,
     }

@@ -50,7 +50,7 @@ class Chains(nn.Module):
         """`on_iteration` gets the log-likelihood per frame before each re-estimation."""
         self.scaler.fit(clips)
         members = [
-            [clips[index] for index in np.flatnonzero(targets == target)]
+            [clips[index] for index in np.flatnonzero(targets == target).tolist()]
             for target in range(len(self.stay))
         ]
         for iteration in range(iterations + 1):

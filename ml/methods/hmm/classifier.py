@@ -83,7 +83,7 @@ class TwoStageHmm(Classifier[HmmOptions]):
             chains = Chains(count, options.states, len(options.columns(options.features))).to(
                 self.device
             )
-            settings = self._settings() | {"iterations": PROBE_ITERATIONS}
+            settings: dict[str, Any] = self._settings() | {"iterations": PROBE_ITERATIONS}
             chains.fit(
                 self.options.select(taught.features, options.features), taught.targets, **settings
             )

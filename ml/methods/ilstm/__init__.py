@@ -43,5 +43,5 @@ ILSTM = Method(
     paper_protocol=RandomSplit(0.3),
     families=lambda options: [Family("cepstra:lstm_frames", (options.window,))],
     classifier=lambda options: "ml.methods.ilstm.classifier:IlstmClassifier",
-    cost=lambda options: (0.0015, 0.00013 * options.epochs * (options.units / 128) ** 1.5),
+    cost=lambda options: (0.0015, 0.00015 * options.epochs * (options.units / 128) ** 1.5),
 )

@@ -1,0 +1,147 @@
+import csv
+import io
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ml.corpora import clip_tables
+from ml.corpora.label_tables import match_rows, read_label_table
+from ml.corpora.layouts import Metadata
+from ml.corpora.naming import ClipFinder
+from ml.errors import InputError
+from ml.tables import read_table, write_csv
+
+CLEAN = "file,label,speaker,sex\na.wav,anger,Jürgen,male\nb.wav,gêne,Zoë,female\n"
+EXPECTED = [
+    ("a.wav", Metadata("anger", "Jürgen", "male")),
+    ("b.wav", Metadata("gêne", "Zoë", "female")),
+]
+
+
+def spreadsheet(*sheets):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+SAVED_AS = {
+    **{name: CLEAN.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")},
+    **{f"separator {s!r}": CLEAN.replace(",", s).encode() for s in (";", "\t", "|", ", ")},
+    **{
+        f"line end {end!r}": CLEAN.replace("\n", end).encode()
+        for end in ("\r\n", "\r", "\n\n,,,\n")
+    },
+    "a title": f"Our labels, second pass\nsep=,\n\n{CLEAN}".encode(),
+    "other words": CLEAN.replace("file,label,speaker,sex", "File Name,EMOTION,Speaker_ID,Gender")
+    .replace("anger", " Angry ")
+    .replace(",male", ",M")
+    .encode(),
+    "xlsx": spreadsheet([["Notes"]], [["Title"], [], *(line.split(",") for line in CLEAN.split())]),
+}
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_a_table_reads_the_same_however_it_was_saved(way):
+    assert [(row.file, row.metadata) for row in read_label_table(SAVED_AS[way])] == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("gbk", ["生气", "高兴", "悲伤"]),
+        ("cp1251", ["гнев", "радость", "грусть"]),
+        ("cp932", ["怒り", "喜び", "悲しみ"]),
+    ],
+)
+def test_labels_in_other_scripts(encoding, labels):
+    text = "file,label\n" + "".join(f"{index}.wav,{label}\n" for index, label in enumerate(labels))
+    assert [row.metadata.label for row in read_label_table(text.encode(encoding))] == labels
+
+
+CELLS = (
+    st.text(st.sampled_from("abZ9 ,;|\"'é生\n"), min_size=1, max_size=8).map(str.strip).filter(bool)
+)
+
+
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=6), st.sampled_from(",;\t"))
+def test_whatever_a_csv_writer_writes_is_read_back(rows, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([("file", "text"), *rows])
+    table = read_table(text.getvalue().encode(), {"file": ["file"]})
+    assert [(row["file"], row["text"]) for row in table.rows] == rows
+
+
+@given(st.sampled_from([b"", b"file,label\n", b"PK\3\4"]), st.binary(max_size=60))
+def test_any_bytes_give_rows_or_a_sentence(start, rest):
+    try:
+        assert isinstance(read_label_table(start + rest), list)
+    except InputError as error:
+        assert str(error)[-1] in ".?"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("name,mood\na,b", "header with “file”.*name, mood"),
+        ("file,mood\na,b", "none of the columns"),
+        ("file,label,Label\na,b,c", "two columns"),
+        ("file,label\na,b,c", "Line 2 has more cells"),
+        ('file,label\na,"b\nc,d', "not valid CSV"),
+        ("file,sex\na,1", "Line 2: the sex “1”"),
+        ("file,label\na,sad\na.wav,happy", "Line 3 contradicts"),
+        ("file,label\nz,sad", "No row"),
+    ],
+)
+def test_an_ambiguous_table_names_its_cause(text, message):
+    with pytest.raises(InputError, match=message):
+        match_rows(read_label_table(text.encode()), ClipFinder([(1, "a.wav")]))
+
+
+FINDER = ClipFinder(
+    enumerate(["top/angry/201.wav", "top/sad/201.wav", "top/sad/202.flac", "x.y.wav"])
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("top/angry/201.wav", 0),
+        ("sad\\201.WAV", 1),
+        ("C:\\data\\top\\sad\\201.wav", 1),
+        ("202", 2),
+        ("/elsewhere/202.wav", 2),
+        ("angry/202.wav", None),
+        ("x.y", 3),
+        ("", None),
+    ],
+)
+def test_a_clip_is_named_by_path_file_name_or_stem(name, expected):
+    assert FINDER.find(name) == expected
+
+
+def test_an_ambiguous_name_is_an_error():
+    with pytest.raises(InputError, match=r"top/angry/201\.wav, top/sad/201\.wav"):
+        FINDER.find("201.wav")
+
+
+def test_folds_and_features_by_clip():
+    assert clip_tables.read_folds(
+        spreadsheet([["Clip", "Test fold"], [202, 3.0], ["other", 1]]), FINDER
+    ) == {2: "3"}
+    assert clip_tables.read_features(b"clip;AU1;label;AU2\n202;0,5;sad;-1e2", FINDER) == (
+        ["au1", "au2"],
+        {2: [0.5, -100]},
+    )
+    with pytest.raises(InputError, match="Line 2: “nan” under au1"):
+        clip_tables.read_features(b"clip,AU1\n202,nan", FINDER)
+
+
+def test_written_text_cannot_become_a_formula():
+    assert write_csv(["a", "b"], [["=1+1", -4]]).splitlines()[1] == "'=1+1,-4"

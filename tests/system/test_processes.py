@@ -1,0 +1,76 @@
+import json
+import signal
+import subprocess
+import sys
+import urllib.request
+
+import psutil
+import pytest
+
+from tests.site import Site, wait_for
+
+JOBS = "from webapp.jobs.models import Job\nprint(json.dumps(list(Job.objects.values_list('state', flat=True))))"
+PREDICTIONS = (
+    "from webapp.experiments.models import Run\n"
+    "print(json.dumps([[p.probabilities.tolist() for p in run.predictions.order_by('row')] for run in Run.objects.order_by('pk')]))"
+)
+
+
+def is_alive(process):
+    return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_up_listens_on_loopback_and_leaves_nothing_behind(tmp_path, corpus_folder, number):
+    with Site(tmp_path / "home").start("--import", corpus_folder) as site:
+        assert "/setup/" in site.link
+        assert json.load(urllib.request.urlopen(f"{site.url}/healthz"))["status"] == "ok"
+        wait_for(lambda: site.python(JOBS) == ["done"])
+        family = site.process.children(recursive=True)
+        listening = [
+            c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"
+        ]
+        assert listening == ["127.0.0.1"]
+        assert (site.home / "secret_key").stat().st_mode & 0o077 == 0
+        assert "Cannot listen" in site.run("up", "--port", site.url.rpartition(":")[2]).stderr
+        site.process.send_signal(number)
+        assert site.process.wait(20) == 0
+        assert not any(map(is_alive, family))
+
+
+def test_the_web_process_loads_no_heavy_library(tmp_path):
+    code = (
+        "import sys, webapp.asgi, webapp.urls\n"
+        "print(*{'torch', 'librosa', 'numba', 'scipy', 'sklearn', 'pyarrow'} & set(sys.modules))"
+    )
+    environment = Site(tmp_path).environment | {"DJANGO_SETTINGS_MODULE": "webapp.settings"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment).strip() == b""
+
+
+def test_failure_is_a_sentence_and_the_migrations_are_complete(tmp_path):
+    site = Site(tmp_path / "home")
+    done = site.run("train", "nothing", "--method", "efcm", "--json")
+    assert (done.returncode, done.stdout, done.stderr) == (
+        1,
+        "",
+        "CommandError: There is no corpus “nothing”.\n",
+    )
+    assert site.run("makemigrations", "--check", "--dry-run").returncode == 0
+
+
+@pytest.mark.full
+def test_a_run_outlives_its_killed_workers_with_the_same_result(tmp_path, corpus_folder):
+    site = Site(tmp_path / "home")
+    site.json("import_corpus", corpus_folder, "--name", "c")
+    train = ("train", "c", "--method", "ilstm", "--set", "epochs=60")
+    site.json(*train)
+    with site.start():
+        site.json(*train, "--queue")
+        wait_for(lambda: "running" in site.python(JOBS))
+        for process in site.process.children(recursive=True):
+            if "cpu" in process.cmdline():
+                process.kill()
+        wait_for(lambda: set(site.python(JOBS)) == {"done"}, 180)
+    by_command, by_workers = site.python(PREDICTIONS)
+    assert len(by_workers) == 36
+    assert by_workers == by_command

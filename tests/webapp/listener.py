@@ -1,0 +1,53 @@
+"""A simulated listener, who uses only what the listener's page uses."""
+
+import json
+
+from tests.webapp.conftest import signed_in
+from webapp.accounts.models import User
+from webapp.listening import studies
+from webapp.listening.models import Assignment
+
+
+class Listener:
+    def __init__(self, study, name, client=None):
+        self.client = client or signed_in(User.objects.create_user(name))
+        self.seat = studies.enrol(study=study, user=self.client.user)
+        self.url = f"/listen/{study.pk}/"
+        self.client.post(self.url)
+
+    def send(self, answer):
+        return self.client.post(
+            f"{self.url}turn/", json.dumps(answer), content_type="application/json"
+        )
+
+    def turn(self, answer=None):
+        response = self.send(answer)
+        assert response.status_code == 200, response.content
+        self.state = response.json()
+        return self.state["hand"]
+
+    def answer(self, card, label="anger", outcome="vote", **more):
+        assert self.client.get(card["audio"]).status_code == 200
+        return self.turn(ballot(card, label, outcome, **more))
+
+    def work_through(self, choose=lambda clip: clip.label, most=1000, **more):
+        """Returns the clips heard, in order."""
+        heard, hand = [], self.turn()
+        while "finished" not in self.state and len(heard) < most:
+            if hand:
+                heard.append(clip_of(hand[0]))
+            hand = self.answer(hand[0], choose(heard[-1]), **more) if hand else self.turn()
+        return heard
+
+
+def ballot(card, label="anger", outcome="vote", **more):
+    return {
+        "token": card["token"],
+        "revision": card["revision"],
+        "outcome": outcome,
+        "label": label,
+    } | more
+
+
+def clip_of(card):
+    return Assignment.objects.get(token=card["token"]).item.clip

@@ -1,0 +1,54 @@
+from datetime import timedelta
+
+import pytest
+from django.test import Client
+from django.utils import timezone
+
+from tests.webapp.conftest import signed_in
+from webapp.accounts.models import User
+from webapp.accounts.services import setup_path
+from webapp.corpora import members
+from webapp.listening import studies
+
+ACCOUNT = {"username": "Bo", "password": "a long enough phrase"}
+
+
+def test_the_setup_link_works_once_and_cannot_be_guessed(client):
+    link = setup_path()
+    assert client.post("/setup/guess.guess/", ACCOUNT).status_code == 410
+    assert client.post(link, ACCOUNT | {"password": "short"}).status_code == 200
+    assert client.post(link, ACCOUNT).url == "/"
+    assert User.objects.get().is_superuser
+    assert Client().post(link, ACCOUNT | {"username": "Cy"}).status_code == 410
+    assert Client().post("/sign-in/", ACCOUNT | {"username": "bO"}).url == "/"
+
+
+def test_a_team_link_admits_one_researcher(corpus, client):
+    link = f"/join/team/{members.invite(corpus=corpus, role='researcher').token}/"
+    assert b"name is taken" in client.post(link, ACCOUNT | {"username": "ADA"}).content
+    assert client.post(link, ACCOUNT, follow=True).status_code == 200
+    assert corpus.memberships.get(user__username="Bo").role == "researcher"
+    assert client.post(f"/corpora/{corpus.pk}/invitations/", {"role": "owner"}).status_code == 404
+    assert Client().get(link).status_code == 410
+
+
+@pytest.mark.parametrize("ending", [{"revoked": True}, {"expires": timezone.now() - timedelta(1)}])
+def test_a_study_link_serves_many_until_it_ends(make_study, ending):
+    study, first = make_study(), Client()
+    link = f"/join/{studies.invite(study=study, days=1).token}/"
+    for client, name in ((first, "A1B2"), (Client(), "工人")):
+        assert client.post(link, {"username": name}).url == f"/listen/{study.pk}/"
+    study.invitations.update(**ending)
+    assert Client().post(link, {"username": "late"}).status_code == 410
+    assert first.get(link).url == f"/listen/{study.pk}/"
+    assert Client().post("/sign-in/", {"username": "A1B2", "password": ""}).status_code == 200
+
+
+def test_a_corpus_keeps_an_owner_and_a_removed_listener_loses_the_study(owner, corpus, make_study):
+    study, listener = make_study(), signed_in(User.objects.create_user("Bo"))
+    studies.enrol(study=study, user=listener.user)
+    members_url = f"/corpora/{corpus.pk}/members"
+    assert owner.post(f"{members_url}/{owner.user.pk}/", {"role": "listener"}).status_code == 400
+    assert listener.get(f"/listen/{study.pk}/").status_code == 200
+    owner.post(f"{members_url}/{listener.user.pk}/", {"role": ""})
+    assert listener.get(f"/listen/{study.pk}/").status_code == 404

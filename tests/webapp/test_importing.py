@@ -1,0 +1,185 @@
+import dataclasses
+import hashlib
+import http.server
+import json
+import threading
+from functools import partial
+
+import pytest
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import SimpleUploadedFile as Upload
+from django.core.management import CommandError
+
+from ml import audio
+from ml.corpora.downloads import DOWNLOADS
+from tests import synth
+from tests.webapp.conftest import command, work
+from webapp.corpora import audio_store, importing
+from webapp.corpora.models import Clip, Corpus, Import, Recording
+from webapp.jobs.models import Job
+
+
+def test_a_folder_with_bad_files_and_copies(tmp_path):
+    one, two = synth.wav(1), synth.wav(2)
+    files = {"03a01Wa.wav": one, "again/03a01Wa.wav": one, "08a01Ta.WAV": two, "twin.wav": two}
+    files |= {
+        "empty.wav": b"",
+        "silent.wav": audio.encode_wav(0 * synth.voice()),
+        ".DS_Store": b"x",
+    }
+    report = command("import_corpus", synth.write_files(tmp_path, files), "--name", "c")
+    assert (report["imported"], report["speakers"], report["labels"]) == (
+        3,
+        2,
+        {"anger": 1, "sadness": 1},
+    )
+    assert report["rejected"] == [
+        {"file": "empty.wav", "reason": "The file is empty."},
+        {"file": "silent.wav", "reason": "The file is silent."},
+    ]
+    assert (report["repeated"], report["duplicates"]) == (
+        ["again/03a01Wa.wav"],
+        ["08a01Ta.WAV", "twin.wav"],
+    )
+    assert audio_store.read_original(Clip.objects.get(speaker="03").audio_id) == one
+
+    Clip.objects.filter(speaker="03").update(label="fear")
+    assert command("import_corpus", tmp_path, "--name", "c")["imported"] == 0
+    assert Clip.objects.get(speaker="03").label == "fear"
+
+
+def test_a_table_overrides_names_also_on_a_second_import(tmp_path):
+    folder = synth.write_files(
+        tmp_path / "in", {"03a01Wa.wav": synth.wav(1), "b.wav": synth.wav(2)}
+    )
+    table = tmp_path / "labels.csv"
+    for label in ("JOY", "Smug"):
+        table.write_text(f"file;label;speaker\n03a01Wa;{label};\nb.wav;ANG;Bo\ngone.wav;sad;\n")
+        assert command("import_corpus", folder, "--name", "c", "--labels", table)["unmatched"] == [
+            "gone.wav"
+        ]
+    assert set(Clip.objects.values_list("label", "speaker")) == {("smug", "03"), ("anger", "Bo")}
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [({}, "no file or folder"), ({"in/a.wav": b""}, "a.wav: The file is empty")],
+)
+def test_a_failed_import_leaves_no_corpus(tmp_path, files, message):
+    with pytest.raises(CommandError, match=message):
+        command("import_corpus", synth.write_files(tmp_path, files) / "in", "--name", "c")
+    assert not Corpus.objects.exists()
+
+
+def test_the_files_that_users_bring(data):
+    report = command("import_corpus", data / "inputs/audio", "--name", "c")
+    assert [each["file"] for each in report["rejected"]] == [
+        "empty.wav",
+        "lfs-pointer.wav",
+        "silence.wav",
+    ]
+    lengths = dict(Clip.objects.values_list("path", "audio__seconds"))
+    assert lengths.pop("03-01-02-01-01-02-01.wav") == pytest.approx(3.60, abs=0.01)
+    assert list(lengths.values()) == pytest.approx([1.88] * 6, abs=0.01)
+
+
+def test_an_upload_in_batches_survives_a_full_disk(owner, monkeypatch):
+    url = owner.post("/corpora/new/", {"name": "mine"}).json()["url"]
+    owner.post(url, {"path": ["../x/sad/a.wav"], "file": [Upload("file", synth.wav(1))]})
+    archive = Upload("file", synth.zipped({"happy/b.wav": synth.wav(2)}))
+    owner.post(url, {"path": ["x/more.zip"], "file": [archive]})
+    page = owner.post(url, {"start": "", "labels": Upload("t.csv", b"file,sex\nb,F")}).json()["url"]
+    staged = list(Import.objects.get().uploads.values_list("stored_as", flat=True))
+
+    def full(*arguments):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(audio_store, "save_original", full)
+        work()
+    assert b"No space left" in owner.get(page).content
+    assert not Clip.objects.exists()
+    owner.post(page, {"retry": ""})
+    work()
+    assert set(Clip.objects.values_list("path", "label", "sex")) == {
+        ("x/sad/a.wav", "sadness", ""),
+        ("x/happy/b.wav", "happiness", "female"),
+    }
+    assert not any(map(default_storage.exists, staged))
+
+
+def test_an_oversized_upload_is_refused_unread(owner):
+    assert owner.post("/corpora/new/", CONTENT_LENGTH=str(9 << 30)).status_code == 413
+
+
+@pytest.mark.parametrize(
+    ("name", "is_intact", "error"),
+    [("c.zip", True, ""), ("c.zip", False, "checksum"), ("gone", True, "could not be downloaded")],
+)
+def test_a_download_is_verified(owner, tmp_path, monkeypatch, name, is_intact, error):
+    archive = synth.zipped({"emodb/wav/03a01Wa.wav": synth.wav()})
+    (tmp_path / "c.zip").write_bytes(archive + (b"" if is_intact else b"!"))
+    handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.handle_request).start()
+        url, md5 = f"http://127.0.0.1:{server.server_port}/{name}", hashlib.md5(archive).hexdigest()
+        monkeypatch.setitem(
+            DOWNLOADS, "emodb", dataclasses.replace(DOWNLOADS["emodb"], url=url, md5=md5)
+        )
+        importing.import_download(key="emodb", owner=owner.user)
+        work()
+    assert error in Job.objects.get().error
+    assert Corpus.objects.get(licence="CC BY 4.0").clips.count() == (0 if error else 1)
+
+
+def test_search_and_bulk_edit(owner, corpus):
+    def found(**query):
+        return owner.get(f"/corpora/{corpus.pk}/", query).context["page"].paginator.count
+
+    assert (found(), found(q="03A01"), found(q="%"), found(label="anger", sex="male")) == (
+        36,
+        3,
+        0,
+        6,
+    )
+    edit = f"/corpora/{corpus.pk}/edit-clips/?label=anger&sex=male"
+    owner.post(edit, {"field": "label", "value": "Scared", "scope": "all"})
+    owner.post(
+        f"/corpora/{corpus.pk}/edit-clips/",
+        {"field": "speaker", "value": "", "clip": corpus.clips.first().pk},
+    )
+    assert (found(label="fear"), found(speaker="-")) == (6, 1)
+    assert owner.post(edit, {"field": "sex", "value": "7", "scope": "all"}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("asked", "part"),
+    [("10-19", slice(10, 20)), ("100-", slice(100, None)), ("-5", slice(-5, None))],
+)
+def test_audio_supports_range(owner, corpus, asked, part):
+    url = f"/clips/{corpus.clips.first().pk}/audio/"
+    response = owner.get(url, headers={"Range": f"bytes={asked}"})
+    assert (response.status_code, response.content) == (206, owner.get(url).content[part])
+    assert owner.get(url, headers={"Range": "bytes=9999999-"}).status_code == 416
+
+
+def test_cuts_keep_to_the_limit_and_remember_their_recording(owner, corpus):
+    long = Upload("drama.wav", synth.wav(seconds=20))
+    page = owner.post(f"/corpora/{corpus.pk}/recordings/", {"file": long, "longest_clip": 7}).url
+    work()
+
+    def cut(*spans):
+        regions = [{"start": a, "end": b, "label": "Angry", "speaker": "Bo"} for a, b in spans]
+        return owner.post(
+            f"{page}regions/", json.dumps({"regions": regions, "cut": True}), "application/json"
+        )
+
+    assert "between 0.1 and 7" in cut((1, 9)).json()["error"]
+    assert "outside" in cut((19, 21)).json()["error"]
+    cut((1, 8), (10, 12.5))
+    work()
+    made = corpus.clips.filter(speaker="Bo", label="anger")
+    assert sorted(made.values_list("audio__seconds", flat=True)) == [2.5, 7]
+    assert set(made.values_list("source", flat=True)) == {
+        f"drama.wav #{Recording.objects.get().pk}"
+    }
