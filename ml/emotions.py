@@ -56,7 +56,7 @@ PAD_SCALES: dict[str, dict[str, Point]] = {
 
 def canonical_label(text: str) -> str:
     """ "Angry" and "ANG" become "anger". A label of the user's own is only put in lower case."""
-    label = " ".join(unicodedata.normalize("NFC", text).lower().split())
+    label = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     if len(label) > MAX_LABEL_LENGTH:
         raise InputError(f"The label “{label[:20]}…” is over {MAX_LABEL_LENGTH} characters long.")
     return _NOUNS.get(label.replace("_", " "), label)

@@ -22,6 +22,9 @@ SEPARATORS = ",;\t|"
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251"]
 ENCODINGS += ["gb18030", "big5hkscs", "cp932", "cp949"]
 
+NO_VALUE = {"", "-", "–", "?", "n/a", "na", "#n/a", "nan", "null", "unknown"}
+NUMBER = re.compile(r"[-−+]?[\d.,]*\d(e[-+]?\d+)?", re.IGNORECASE)
+
 CLIP_HEADINGS = ("clip", "file", "filename", "file name", "path", "file path", "audio", "wav")
 LABEL_HEADINGS = ("label", "emotion", "class", "category")
 
@@ -38,7 +41,7 @@ class Row:
 
     def number(self, column: str) -> float:
         """With a decimal point or a decimal comma."""
-        text = self[column].replace("−", "-").removesuffix("%")
+        text = unicodedata.normalize("NFKC", self[column]).replace("−", "-").removesuffix("%")
         try:
             value = float(text.replace(",", "."))
         except ValueError:
@@ -55,6 +58,11 @@ class Row:
 class Table:
     columns: list[str]  # by our names where they are known, and otherwise in lower case
     rows: list[Row]
+
+    def is_remarks(self, column: str) -> bool:
+        """Whether the column holds words and never a number."""
+        filled = [row[column] for row in self.rows if row[column].lower() not in NO_VALUE]
+        return bool(filled) and not any(NUMBER.fullmatch(cell) for cell in filled)
 
 
 def read_table(content: bytes, required: Columns, optional: Columns | None = None) -> Table:
@@ -111,7 +119,9 @@ def _name_columns(cells: Sequence[str], known: Columns) -> list[str]:
 
 def _tidy(numbered: Iterable[tuple[int, Iterable[str]]]) -> Rows:
     for line, cells in numbered:
-        if any(stripped := [cell.strip().strip("\ufeff\u200b") for cell in cells]):
+        if any(
+            stripped := [cell.replace("\xa0", " ").strip().strip("\ufeff\u200b") for cell in cells]
+        ):
             yield line, stripped
 
 

@@ -70,7 +70,7 @@ def _ballot(annotation: dict[str, Any]) -> Ballot | str:
     who = annotation.get("completed_by")
     who = who.get("email") or who.get("id") if isinstance(who, dict) else who
     return Ballot(
-        "" if who is None else str(who)[:150],
+        "" if who is None else str(who).removesuffix(".0")[:150],
         canonical_answer(picked[0]) if picked else "",
         None if natural is None else natural[0].lower() in ("yes", "natural"),
         gives_away == ["yes"],

@@ -8,7 +8,7 @@ from ml.consensus.votes import NONE_OF_THESE, Ballot, canonical_answer
 from ml.corpora.layouts import read_names
 from ml.emotions import SYNONYMS
 from ml.errors import InputError, some
-from ml.tables import CLIP_HEADINGS, LABEL_HEADINGS, Row, Table, read_table
+from ml.tables import CLIP_HEADINGS, LABEL_HEADINGS, NO_VALUE, Row, Table, read_table
 
 MAX_VOTES = 2_000_000
 MAX_ANSWERS = 200  # distinct labels; more means that the wrong column was read
@@ -25,7 +25,6 @@ NOT_COUNTS = {"clip", "total", "sum", "votes", "n", "id", "index", "nr", "nr.", 
 NOT_COUNTS |= {"speaker", "sex", "text", "label", "intended", "notes", "comment"}
 YES_OR_NO = dict.fromkeys(["yes", "y", "true", "1"], True)
 YES_OR_NO |= dict.fromkeys(["no", "n", "false", "0"], False)
-NO_ANSWER = {"", "-", "n/a", "na", "#n/a", "nan", "null"}
 USUAL_PANEL = 20
 
 
@@ -58,6 +57,8 @@ def read_votes(content: bytes) -> VoteFile:
             try:
                 if not row["clip"]:
                     raise row.error("there is no clip")
+                if row["clip"].lower() in ("total", "totals", "sum", "grand total"):
+                    raise row.error("a total is no clip")
                 counted = list(read_row(row))
             except InputError as error:
                 found.rejected.append((row["clip"], str(error)))
@@ -84,6 +85,7 @@ def _reader_for(table: Table) -> Callable[[Row], Counted]:
         if not {"label", *DIMENSIONS} & set(table.columns):
             raise InputError(f"The table has listeners but no “label”, only {some(table.columns)}.")
         return _from_row
+    labels = {column: label for column, label in labels.items() if not table.is_remarks(column)}
     if len(labels) < 2:
         raise InputError(
             "Votes need the columns clip, listener and label, or clip and a count for each label. "
@@ -98,7 +100,7 @@ def _from_row(row: Row) -> Counted:
             raise row.error(f"“{row[column]}” under {column} is neither yes nor no")
         return YES_OR_NO.get(row[column].lower())
 
-    label = "" if row["label"].lower() in NO_ANSWER else canonical_answer(row["label"])
+    label = "" if row["label"].lower() in NO_VALUE else canonical_answer(row["label"])
     ratings = {name: row.number(name) for name in DIMENSIONS if row[name]}
     if not label and not ratings:
         raise row.error("there is no label")
@@ -111,10 +113,8 @@ def _from_row(row: Row) -> Counted:
 
 
 def _from_counts(row: Row, labels: dict[str, str]) -> Counted:
-    if row["clip"].lower() in ("total", "totals", "sum", "grand total"):
-        raise row.error("a total is no clip")
     for column, label in labels.items():
-        count = 0.0 if row[column].lower() in NO_ANSWER else row.number(column)
+        count = 0.0 if row[column].lower() in NO_VALUE else row.number(column)
         if count < 0 or not count.is_integer() or row[column][-4:-3] in (",", "."):
             raise row.error(f"“{row[column]}” under {column} is not a plain count of votes")
         yield Ballot("", label), int(count)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ml.corpora.naming import ClipFinder, Key
 from ml.errors import InputError
-from ml.tables import CLIP_HEADINGS, Row, Table, read_table
+from ml.tables import CLIP_HEADINGS, NO_VALUE, NUMBER, Row, Table, read_table
 
 CLIP_COLUMN = {"clip": CLIP_HEADINGS}
 MOST_FEATURES = 5000
@@ -18,7 +18,9 @@ def read_folds(content: bytes, finder: ClipFinder[Key]) -> dict[Key, str]:
     table = read_table(content, CLIP_COLUMN | {"test_fold": ("test fold", "fold")})
     folds: dict[Key, str] = {}
     for key, row in _rows_by_clip(table, finder):
-        fold = row["test_fold"].lower().removesuffix(".0").removesuffix(",0")[:40]
+        fold = "" if row["test_fold"].lower() in NO_VALUE else row["test_fold"].lower()[:40]
+        if NUMBER.fullmatch(fold) or fold.startswith("#"):  # the latter: a spreadsheet's error
+            fold = f"{row.number('test_fold'):g}"
         if folds.setdefault(key, fold) != fold:
             raise row.error(f"“{row['clip']}” is in two test folds")
     return folds
@@ -30,6 +32,7 @@ def read_features(
     """The feature columns' names, and each clip's values."""
     table = read_table(content, CLIP_COLUMN)
     columns = [column for column in table.columns if column not in NOT_FEATURES]
+    columns = [column for column in columns if not table.is_remarks(column)]
     if not 0 < len(columns) <= MOST_FEATURES:
         raise InputError(f"The table needs from 1 to {MOST_FEATURES:,} columns of numbers.")
     values: dict[Key, list[float]] = {}

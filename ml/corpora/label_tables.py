@@ -12,7 +12,7 @@ from ml.corpora.naming import ClipFinder, Key, base_name
 from ml.corpora.sources import SourceFile
 from ml.emotions import canonical_label
 from ml.errors import InputError, some
-from ml.tables import CLIP_HEADINGS, LABEL_HEADINGS, Row, read_table
+from ml.tables import CLIP_HEADINGS, LABEL_HEADINGS, NO_VALUE, Row, read_table
 
 FILE_COLUMN = {"file": CLIP_HEADINGS}
 COLUMNS = {
@@ -25,7 +25,6 @@ COLUMNS = {
 SEXES = dict.fromkeys(["female", "f", "woman", "w", "weiblich", "女"], "female")
 SEXES |= dict.fromkeys(["male", "m", "man", "männlich", "男"], "male")
 SEXES |= dict.fromkeys(["other", "diverse", "non-binary", "nonbinary", "x", "d", "child"], "")
-NO_VALUE = {"", "-", "–", "?", "n/a", "#n/a", "nan", "null", "unknown"}
 LONGEST_NAME = 200
 BUNDLED_NAMES = {"metadata.csv", "labels.csv", "labels.xlsx", "labels.tsv"}
 
@@ -47,7 +46,7 @@ def read_label_table(content: bytes) -> list[LabelRow]:
 
 
 def _label_row(row: Row) -> LabelRow:
-    values = {name: "" if row[name].lower() in NO_VALUE | {"na"} else row[name] for name in COLUMNS}
+    values = {name: "" if row[name].lower() in NO_VALUE else row[name] for name in COLUMNS}
     if values["sex"] and values["sex"].lower() not in SEXES:
         raise row.error(f"the sex “{values['sex']}” is not female, male, other or empty")
     if max(len(values["speaker"]), len(values["source"])) > LONGEST_NAME:

@@ -4,8 +4,7 @@ import numpy as np
 
 from ml.audio import FRAME_RATE, HOP
 from ml.features import spectra
-from ml.features.pitch import track_pitch
-from ml.features.speech import LONG_WINDOW
+from ml.features.pitch import harmonic_spectra, track_pitch
 
 MOST_COLUMNS = 1200
 ROWS = 128
@@ -17,7 +16,7 @@ def picture(samples: np.ndarray) -> dict[str, object]:
     power = spectra.power(samples, spectra.window("hann", 2 * ROWS), step * HOP)[:, :ROWS]
     levels = spectra.decibels(power * np.sqrt(1 + np.arange(ROWS)))
     shades = 255 * np.clip(1 + (levels - levels.max()) / spectra.RANGE_DB, 0, 1)
-    pitch = track_pitch(spectra.power(samples, spectra.window("hann", LONG_WINDOW), HOP))
+    pitch = track_pitch(harmonic_spectra(samples))
     return {
         "seconds": len(pitch) / FRAME_RATE,
         "shades": shades.astype(int).tolist(),

@@ -5,9 +5,10 @@ import numpy as np
 import scipy.fft
 from scipy.ndimage import median_filter
 
-from ml.audio import SAMPLE_RATE
+from ml.audio import HOP, SAMPLE_RATE
 from ml.features import spectra, tracks
 
+WINDOW = 768  # samples: 48 ms, three periods of a deep voice
 LOWEST, HIGHEST = 60, 600  # Hz
 CANDIDATES = 4
 HARMONIC_BAND = 3000  # Hz: a moving pitch smears the harmonics above this
@@ -18,8 +19,13 @@ OCTAVE_COST = 0.35
 SWITCH_COST = 0.15
 
 
+def harmonic_spectra(samples: np.ndarray) -> np.ndarray:
+    """(frames, 513) of power, in which the harmonics stand apart."""
+    return spectra.power(samples, spectra.window("hann", WINDOW), HOP)
+
+
 def track_pitch(power: np.ndarray) -> np.ndarray:
-    """(frames, 513) of power to pitch in Hz, median-filtered and smoothed, and 0 where unvoiced."""
+    """`harmonic_spectra` to pitch in Hz, median-filtered and smoothed, and 0 where unvoiced."""
     band = spectra.frequencies(power.shape[1]) < HARMONIC_BAND
     harmonics = power[:, : band.sum()]
     strongest = harmonics.max(axis=1, keepdims=True) + 1e-20

@@ -2,7 +2,6 @@
 
 from functools import cache
 
-import librosa.filters
 import numpy as np
 import scipy.fft
 
@@ -61,6 +60,8 @@ def cepstra(log_bands: np.ndarray, count: int) -> np.ndarray:
 
 @cache
 def _mel_filters(bins: int, filters: int) -> np.ndarray:
+    import librosa.filters  # not above: the web process draws spectrograms without it
+
     bank = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=2 * (bins - 1), n_mels=filters, norm=None)
     return np.ascontiguousarray(bank.T)
 

@@ -7,13 +7,12 @@ import numpy as np
 from ml.audio import HOP, SAMPLE_RATE, trim
 from ml.features import spectra
 from ml.features.formants import track_formants
-from ml.features.pitch import track_pitch
+from ml.features.pitch import harmonic_spectra, track_pitch
 from ml.features.syllables import find_syllables
 
 SHORTEST = SAMPLE_RATE // 10  # samples: enough for a frame in each HMM state
 REFERENCE_RMS = 0.1
 SHORT_WINDOW = 480  # samples: 30 ms
-LONG_WINDOW = 768  # samples: 48 ms, three periods of a deep voice
 
 
 class Speech:
@@ -37,8 +36,7 @@ class Speech:
 
     @cached_property
     def long_power(self) -> np.ndarray:
-        """48 ms spectra, (frames, 513), in which the harmonics stand apart."""
-        return spectra.power(self.samples, spectra.window("hann", LONG_WINDOW), HOP)
+        return harmonic_spectra(self.samples)
 
     @cached_property
     def energy(self) -> np.ndarray:

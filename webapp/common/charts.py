@@ -111,13 +111,25 @@ def scatter_chart(
     title: str, names: tuple[str, str], places: dict[str, tuple[float, float]]
 ) -> str:
     """A named dot for each label."""
-    across = Axis.around([0, *(x for x, _ in places.values())], 46, 350, margin=0.2)
+    across = Axis.around([0, *(x for x, _ in places.values())], 46, 350, margin=0.3)
     up = Axis.around([0, *(y for _, y in places.values())], 190, 10, margin=0.15)
-    dots, names_at = [], list[tuple[float, float]]()
-    for label, place in sorted(places.items(), key=lambda item: -item[1][1]):
-        x, y = across.place(place[0]), up.place(place[1])
-        # A name slides down until it is clear of those above it.
-        clear = max([y, *(above + 11 for left, above in names_at if abs(left - x) < 60)])
-        names_at.append((x, clear))
-        dots.append((label, colour_of(label), x, y, round(clear - y, 1)))
+    spots = {label: (across.place(x), up.place(y)) for label, (x, y) in places.items()}
+    taken = [(x - 5, x + 5, y) for x, y in spots.values()]
+    dots = []
+    for label, (x, y) in spots.items():
+        # A name goes beside its dot, on the first side that is inside the chart and free.
+        width = 6 * min(len(label), 14)
+        sides = [
+            (dx, dy) for dy in (0, 11, -11, 22) for dx in (7, -7 - width) if x + dx + width < 360
+        ]
+        free = (
+            (dx, dy)
+            for dx, dy in sides
+            if not any(
+                a < x + dx + width and x + dx < b and abs(y + dy - at) < 10 for a, b, at in taken
+            )
+        )
+        dx, dy = next(free, sides[0])
+        taken.append((x + dx, x + dx + width, y + dy))
+        dots.append((label, colour_of(label), x, y, dx, dy))
     return _plot(title, names, across, up, dots=dots)

@@ -2,6 +2,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from django import forms
+from django.utils.html import format_html_join
 
 from ml.consensus.rules import RULES, Rule
 from ml.consensus.votes import NON_LABELS, canonical_answer
@@ -12,6 +13,7 @@ from webapp.listening.models import Study
 from webapp.listening.scales import parse_scales
 
 MOST_LABELS = 30
+RULE_HELP = format_html_join("", '<span data-shown-for="rule:{}">{}</span>', RULES.items())
 
 
 def percent_field(label: str, help_text: str = "", *, low: float = 0, high: float = 100) -> Any:
@@ -31,7 +33,7 @@ class PercentField(forms.FloatField):
 
 
 class RuleForm(forms.Form):
-    rule = forms.ChoiceField(choices=[(name, f"{name}: {text}") for name, text in RULES.items()])
+    rule = forms.ChoiceField(choices=[(name, name) for name in RULES], help_text=RULE_HELP)
     share = percent_field("Share of the votes", low=1)
     natural = percent_field("Share who find it natural", "Applies where listeners were asked.")
     quality = forms.FloatField(label="Lowest mean quality")
@@ -156,7 +158,7 @@ class StudyForm(forms.ModelForm, RuleForm):
             "consent": "Consent page",
         }
         help_texts = {"title": "Listeners see it, so give nothing away."}
-        widgets = {name: forms.Textarea({"rows": 3}) for name in ("instructions", "consent")}
+        widgets = {name: forms.Textarea({"rows": 4}) for name in ("instructions", "consent")}
 
     def __init__(self, data: Any, *, instance: Study) -> None:
         shown = {

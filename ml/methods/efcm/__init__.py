@@ -51,6 +51,10 @@ class EfcmOptions(Options):
     def __post_init__(self) -> None:
         self.points()
 
+    def additions(self) -> dict[str, object]:
+        idle = () if self.classifier == "fcm" else ("ridge", "balance")
+        return {name: value for name, value in super().additions().items() if name not in idle}
+
     def points(self) -> dict[str, Point]:
         """Where each label lies in PAD space."""
         own = dict(_parse_point(part) for part in self.pad_points.split(";") if part.strip())

@@ -36,6 +36,9 @@ class HmmOptions(Options):
     deltas: bool = option(True, "Also the slopes of the 12 MFCC.", paper=False)
     stages: Literal[1, 2] = option(2, "With 2, similar emotions are split by a second set of HMMs.")
     second_features: Literal[12, 13, 14, 15, 16, 21] = option(21, "The second stage's features.")
+    discriminative: bool = option(
+        True, "Move the second stage's means to tell its labels apart.", paper=False
+    )
     groups: str = option(
         "",
         "Labels that the first stage takes as one, as “a, b; c, d”. "
@@ -46,9 +49,15 @@ class HmmOptions(Options):
     shrinkage: float = option(
         0.5, "Draws each covariance toward the mean of all.", between=(0, 1), paper=0.0
     )
-    iterations: int = option(10, "Rounds of Baum-Welch.", between=(0, 200))
+    iterations: int = option(4, "Rounds of Baum-Welch.", between=(0, 200))
     epochs: int = option(20, "For gated_cnn: passes over the training fold.", between=(1, 1000))
     batch_size: int = option(32, "For gated_cnn: clips in each step.", between=(2, 1024))
+
+    def additions(self) -> dict[str, object]:
+        found = super().additions()
+        idle = {"shrinkage": self.classifier != "hmm"}
+        idle["discriminative"] = idle["shrinkage"] or self.stages == 1
+        return {name: value for name, value in found.items() if not idle.get(name)}
 
     def columns(self, count: int) -> list[int]:
         return COLUMNS[count] + (DELTAS if self.deltas else [])
@@ -70,7 +79,7 @@ def _check(options: HmmOptions, examples: Sequence[Example]) -> None:
 
 def _cost(options: HmmOptions) -> tuple[float, float]:
     fitting = {
-        "hmm": 0.00008 * (options.iterations + 1) * options.stages**1.5 * options.states / 7,
+        "hmm": 0.00008 * (options.iterations + 3) * options.stages**1.5 * options.states / 7,
         "svm": 0.00005,
         "gated_cnn": 0.00012 * options.epochs,
     }

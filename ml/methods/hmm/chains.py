@@ -76,6 +76,22 @@ class Chains(nn.Module):
                 scores[batch, target] = _at_end(forward, lengths).logsumexp(dim=0)
         return scores
 
+    def alignments(self, clips: Sequence[np.ndarray]) -> tuple[torch.Tensor, ...]:
+        """For each class and clip, per frame: the log-likelihood, each state's share of the clip,
+        and the sum of its frames."""
+        classes, states, features = self.means.shape
+        scores, shares, sums = (
+            torch.empty(classes, len(clips), *shape, device=self.stay.device)
+            for shape in ((), (states,), (states, features))
+        )
+        for batch, frames, lengths in self._batches(clips):
+            for target, stay in enumerate(self.stay):
+                occupancy, totals = _occupancy(self._log_densities(target, frames), stay, lengths)
+                weights = occupancy.transpose(0, 1) / lengths[:, None, None]
+                scores[target, batch] = (totals / lengths).float()
+                shares[target, batch], sums[target, batch] = weights.sum(dim=2), weights @ frames
+        return scores, shares, sums
+
     def _batches(
         self, clips: Sequence[np.ndarray]
     ) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:

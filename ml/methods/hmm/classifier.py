@@ -10,6 +10,7 @@ from ml.features import Features
 from ml.methods.contract import Classifier, Files, Monitor, TrainingSet
 from ml.methods.hmm import HmmOptions
 from ml.methods.hmm.chains import Chains
+from ml.methods.hmm.discriminative import move_means_apart
 from ml.methods.storage import pack, unpack
 
 PAPER_JOY = ["happiness", "loveliness", "excitement"]
@@ -47,11 +48,10 @@ class TwoStageHmm(Classifier[HmmOptions]):
         for index, chains in self.second.items():
             members = training.subset(group_of[training.targets] == index)
             targets = np.searchsorted(self.groups[index], members.targets)
-            chains.fit(
-                self.options.select(members.features, options.second_features),
-                targets,
-                **self._settings(),
-            )
+            clips = options.select(members.features, options.second_features)
+            chains.fit(clips, targets, **self._settings())
+            if options.discriminative:
+                move_means_apart(chains, clips, targets)
 
     def _settings(self) -> dict[str, Any]:
         return {

@@ -50,12 +50,12 @@ addEventListener("pageshow", () => {
   for (const form of document.querySelectorAll("[data-busy]")) form.ariaBusy = "false";
 });
 
-// data-shown-for="rule:share emodb" shows a field while the field "rule" has one of those values.
+// data-shown-for="rule:share emodb" shows a field or a text while the field "rule" has one of those values.
 function showRelevantFields() {
   for (const input of document.querySelectorAll("[data-shown-for]")) {
     const [name, values] = input.dataset.shownFor.split(":");
-    const field = input.closest(".field");
-    field.hidden = !values.split(" ").includes(input.form.elements[name].value) && !field.querySelector(".errorlist");
+    const field = input.form ? input.closest(".field") : input;
+    field.hidden = !values.split(" ").includes(input.closest("form").elements[name].value) && !field.querySelector(".errorlist");
   }
 }
 document.addEventListener("change", showRelevantFields);

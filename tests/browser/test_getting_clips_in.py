@@ -1,0 +1,88 @@
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from ml.audio import encode_wav
+from tests import synth
+from tests.browser.steps import create_first_account, follow, press
+from tests.site import Site
+
+
+@pytest.fixture
+def page(tmp_path, new_page):
+    with Site(tmp_path / "home").start() as site:
+        create_first_account(page := new_page(), site)
+        yield page
+
+
+def test_a_dragged_folder_a_table_and_a_take(page, tmp_path):
+    files = {
+        f"{'Angry' if n % 2 else '敬畏'}/{n}.wav": synth.wav(n, seconds=0.2) for n in range(230)
+    }
+    folder = synth.write_files(tmp_path / "drama", files | {"__MACOSX/._1.wav": b"x"})
+    box = page.locator(".drop").bounding_box()
+    dragged = {
+        "x": box["x"] + 9,
+        "y": box["y"] + 9,
+        "data": {"items": [], "files": [str(folder)], "dragOperationsMask": 1},
+    }
+    devtools = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", dragged | {"type": step})
+    expect(page.get_by_text("231 files")).to_be_visible()
+    press(page, "Record")
+    expect(page.get_by_role("button", name="Stop")).to_be_visible()
+    page.wait_for_timeout(1500)
+    press(page, "Stop")
+    expect(page.get_by_text("232 files")).to_be_visible()
+    (table := tmp_path / "speakers.csv").write_text("file;speaker\n7.wav;Bo\n")
+    page.get_by_label("Table of labels").set_input_files(table)
+    press(page, "Import")
+    expect(page.get_by_role("heading", name="Imported 231 clips")).to_be_visible()
+    expect(page.locator(".bars")).to_contain_text("敬畏")
+
+    follow(page, "See the clips")
+    page.get_by_label("Speaker", exact=True).select_option("Bo")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.get_by_label("Tick all on this page").check()
+    page.get_by_label("New value").fill("Scared")
+    press(page, "Apply")
+    expect(page.locator("tbody tr")).to_contain_text("fear")
+    follow(page, "drama/Angry/7.wav")
+    expect(page.locator("[data-caption]")).to_contain_text(
+        re.compile("median of 1(1[89]|2[0-2]) Hz")
+    )
+
+
+def test_cutting_a_recording(page, tmp_path):
+    pause = np.zeros(24000, "f4")
+    (recording := tmp_path / "play.wav").write_bytes(
+        encode_wav(
+            np.concatenate(
+                [part for n in range(3) for part in (pause, synth.voice(seconds=2, seed=n))]
+            )
+        )
+    )
+    page.get_by_label("Name").fill("plays")
+    press(page, "Start with no clips")
+    page.get_by_label("Recording").set_input_files(recording)
+    press(page, "Find the speech")
+    expect(page.get_by_role("button", name="Cut 3 clips")).to_be_visible()
+    press(page, "Remove")
+    handle = page.locator('[part~="region-handle-right"]').first.bounding_box()
+    page.mouse.move(handle["x"] + 3, handle["y"] + 50)
+    page.mouse.down()
+    page.mouse.move(handle["x"] - 47, handle["y"] + 50, steps=5)
+    page.mouse.up()
+    expect(page.locator("[data-position]")).to_contain_text("Region 1 of 2: 1.7")
+    page.get_by_label("Intended label").fill("Sad")
+    page.get_by_label("Speaker").click()
+    expect(page.get_by_text("Saved")).to_be_visible()
+    page.reload()
+    press(page, "Cut 2 clips")
+    expect(page.locator(".note.success")).to_contain_text("Cut 2 clips")
+    follow(page, "Clips")
+    expect(page.locator("tbody tr").first).to_contain_text("sadness")
+    expect(page.locator("tbody tr").first).to_contain_text("1.7")

@@ -1,0 +1,148 @@
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests import synth
+from tests.browser.steps import create_first_account, follow, hear, join, open_study, press
+from tests.site import Site, wait_for
+
+VOTES = (
+    "from webapp.listening.models import Vote\n"
+    "votes = Vote.objects.filter(participant__name={!r}).order_by('pk')\n"
+    "print(json.dumps(list(votes.values_list('label', 'is_current', 'natural', 'scale_answers'))))"
+)
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("home"))
+    folder = synth.write_files(tmp_path_factory.mktemp("clips"), synth.corpus_files(1, seconds=1))
+    site.json("import_corpus", folder, "--name", "voices")
+    with site.start():
+        yield site
+
+
+@pytest.fixture(scope="module")
+def researcher(site, browser):
+    with browser.new_context() as context:
+        create_first_account(page := context.new_page(), site)
+        page.get_by_role("link", name="voices").click()
+        yield page
+
+
+def labels_voted(site, name):
+    return [label for label, is_current, *_ in site.python(VOTES.format(name)) if is_current]
+
+
+def assert_accessible(page):
+    violations = Axe().run(page).response["violations"]
+    serious = [
+        (v["id"], v["nodes"][0]["html"])
+        for v in violations
+        if v["impact"] in ("serious", "critical")
+    ]
+    assert not serious
+
+
+def test_no_vote_before_hearing_a_double_click_and_undo(site, researcher, new_page):
+    page = join(new_page(), open_study(researcher), "Bo")
+    first = hear(page)
+    page.get_by_role("button", name="Anger").dblclick()
+    expect(page.locator("#count")).to_have_text("1 of 12 answered")
+    page.keyboard.press("2")  # the next clip has only begun
+    assert hear(page) != first
+    page.keyboard.press("z")
+    expect(page.locator("#booth")).to_have_attribute("data-clip", first)
+    page.keyboard.press("3")
+    hear(page)
+    page.keyboard.press("s")
+    hear(page)
+    page.keyboard.press("n")
+    wait_for(lambda: labels_voted(site, "Bo") == ["sadness", "none"])
+    assert site.python(VOTES.format("Bo"))[0][:2] == ["anger", False]
+    page.keyboard.press("b")
+    wait_for(lambda: researcher.reload() and researcher.get_by_text("Reported as broken").count())
+
+
+def test_votes_survive_a_lost_answer_a_dropped_connection_and_a_reload(site, researcher, new_page):
+    page = join(new_page(), open_study(researcher), "Cy")
+    hear(page)
+    page.route("**/turn/", lambda route: (route.fetch(), route.abort()), times=1)
+    page.keyboard.press("1")
+    expect(page.get_by_role("alert")).to_contain_text("kept here")
+    expect(page.get_by_role("alert")).to_be_hidden()
+    page.route("**/turn/", lambda route: route.abort())
+    for key in "23":
+        hear(page)
+        page.keyboard.press(key)
+    assert labels_voted(site, "Cy") == ["anger"]
+    page.reload()
+    page.unroute("**/turn/")
+    expect(page.locator("#count")).to_have_text("3 of 12 answered")
+    hear(page)
+    assert labels_voted(site, "Cy") == ["anger", "happiness", "sadness"]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_a_phone_with_practice_scales_and_a_code_is_accessible(site, researcher, new_page, scheme):
+    link = open_study(
+        researcher,
+        "Twenty listeners, with naturalness",
+        scales="arousal | Calm | Agitated | -4 to 4",
+        clips_per_listener=2,
+    )
+    researcher.get_by_label("Clips", exact=True).fill("03a01Wa")
+    press(researcher, "Add")
+    page = new_page(color_scheme=scheme, **PHONE)
+    page.goto(link)
+    assert_accessible(page)
+    page.get_by_label("Name or worker ID").fill(scheme)
+    press(page, "Join")
+    assert_accessible(page)
+    press(page, "I agree, start")
+    expect(page.locator("#hint")).to_contain_text("Practice")
+    assert_accessible(page)
+
+    def answer_by_touch():
+        hear(page)
+        expect(page.locator("#booth :checked")).to_have_count(0)
+        page.get_by_text("Sadness").tap()
+        page.get_by_text("Not natural").tap()
+        press(page, "Next")
+        expect(page.locator("#hint")).to_contain_text("Answer every question")
+        page.locator(".scale .answer").first.tap()
+        expect(page.get_by_role("button", name="Next")).to_be_in_viewport()
+        assert_accessible(page)
+        press(page, "Next")
+
+    answer_by_touch()
+    expect(page.locator("#hint")).to_have_text("Practice. This one is anger.")
+    press(page, "Continue")
+    answer_by_touch()
+    hear(page)
+    for key in ("1", "1", "9", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".code")).to_have_text(re.compile("[0-9A-F]{8}"))
+    assert_accessible(page)
+    assert site.python(VOTES.format(scheme))[1:] == [
+        ["sadness", True, False, [-4]],
+        ["anger", True, True, [4]],
+    ]
+    researcher.reload()
+    expect(researcher.get_by_text(page.locator(".code").inner_text())).to_be_visible()
+    follow(page, "Undertone")
+    assert_accessible(page)
+
+
+def test_the_one_key_page_is_accessible_and_takes_the_flag(site, researcher, new_page):
+    page = join(new_page(), open_study(researcher, "Three listeners, five emotions"), "Di")
+    hear(page)
+    assert_accessible(page)
+    page.keyboard.press("w")
+    page.keyboard.press("3")
+    wait_for(lambda: labels_voted(site, "Di") == ["loveliness"])
+    flags = "from webapp.listening.models import Vote\nprint(Vote.objects.filter(gives_away=True).count())"
+    assert site.python(flags) == 1
