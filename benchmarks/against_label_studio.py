@@ -31,9 +31,11 @@ LABELLING = """<View><Audio name="audio" value="$audio"/><Choices name="emotion"
 <Choice value="anger"/><Choice value="sadness"/></Choices></View>"""
 # From the key press to the first frame in which the next clip's waveform is drawn.
 KEY_TO_WAVEFORM = """() => new Promise((done) => {
-  const booth = document.getElementById("booth"), before = booth.dataset.clip, start = performance.now();
+  const booth = document.getElementById("booth");
+  const [before, start] = [booth.dataset.clip, performance.now()];
   document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "1", bubbles: true}));
-  const look = () => booth.dataset.clip === before ? requestAnimationFrame(look) : done(performance.now() - start);
+  const look = () =>
+    booth.dataset.clip === before ? requestAnimationFrame(look) : done(performance.now() - start);
   requestAnimationFrame(look);
 })"""
 
@@ -200,7 +202,8 @@ def in_the_browser(link: str) -> None:
         if url.endswith((".js", ".css"))
     )
     print(
-        f"Key to next waveform: median {statistics.median(times):.0f} ms, at most {max(times):.0f} ms"
+        f"Key to next waveform: median {statistics.median(times):.0f} ms, "
+        f"at most {max(times):.0f} ms"
     )
     print(f"Script and style: {size / 1000:.1f} kB gzipped")
 

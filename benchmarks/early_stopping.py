@@ -59,7 +59,8 @@ def main() -> None:
         )
         print(
             f"Confidence {confidence:.0%}, 20 orders: {statistics.fmean(used):.1%} of the votes "
-            f"(at most {max(used):.1%}), {statistics.fmean(same):.1%} the same (at least {min(same):.1%})"
+            f"(at most {max(used):.1%}), "
+            f"{statistics.fmean(same):.1%} the same (at least {min(same):.1%})"
         )
 
 

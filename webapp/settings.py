@@ -112,8 +112,9 @@ if CELERY_BROKER_URL.startswith("filesystem"):
         "data_folder_in": str(HOME / "broker"),
         "data_folder_out": str(HOME / "broker"),
         "control_folder": str(HOME / "broker" / "control"),
-        "polling_interval": 0.1,
+        "polling_interval": 0.05,
     }
+CELERY_IMPORTS = ["webapp.corpora.importing"]  # before the fork, so the first import starts at once
 CELERY_TASK_IGNORE_RESULT = True
 # A worker then reserves nothing beyond what it runs. A repeated delivery is harmless.
 CELERY_TASK_ACKS_LATE = True
@@ -139,6 +140,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [PACKAGE / "static"]
 WHITENOISE_USE_FINDERS = True  # no build step
 MAX_UPLOAD_BYTES = 8 << 30
+FILE_UPLOAD_MAX_MEMORY_SIZE = 32 << 20  # a batch of small clips then needs no temporary files
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 2000
 
 USE_I18N = False

@@ -144,5 +144,6 @@ def test_the_one_key_page_is_accessible_and_takes_the_flag(site, researcher, new
     page.keyboard.press("w")
     page.keyboard.press("3")
     wait_for(lambda: labels_voted(site, "Di") == ["loveliness"])
-    flags = "from webapp.listening.models import Vote\nprint(Vote.objects.filter(gives_away=True).count())"
+    flags = "from webapp.listening.models import Vote\n"
+    flags += "print(Vote.objects.filter(gives_away=True).count())"
     assert site.python(flags) == 1

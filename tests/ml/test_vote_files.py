@@ -21,7 +21,8 @@ def test_rows():
 
 def test_counts():
     found = read_votes(
-        b"clip,ANG,smug,total,remarks\na,2,1,3,heard twice\nb,,4,4\nc,1.5,0,1\nd,-1,0,0\ne,1.000,0,0\nTotal,3,5,8\n"
+        b"clip,ANG,smug,total,remarks\na,2,1,3,heard twice\n"
+        b"b,,4,4\nc,1.5,0,1\nd,-1,0,0\ne,1.000,0,0\nTotal,3,5,8\n"
     )
     assert Counter((clip, ballot.label) for clip, ballot in found.votes) == {
         ("a", "anger"): 2,

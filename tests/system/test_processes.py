@@ -9,11 +9,15 @@ import pytest
 
 from tests.site import Site, wait_for
 
-JOBS = "from webapp.jobs.models import Job\nprint(json.dumps(list(Job.objects.values_list('state', flat=True))))"
-PREDICTIONS = (
-    "from webapp.experiments.models import Run\n"
-    "print(json.dumps([[p.probabilities.tolist() for p in run.predictions.order_by('row')] for run in Run.objects.order_by('pk')]))"
-)
+JOBS = """
+from webapp.jobs.models import Job
+print(json.dumps(list(Job.objects.values_list("state", flat=True))))
+"""
+PREDICTIONS = """
+from webapp.experiments.models import Run
+runs = [run.predictions.order_by("row") for run in Run.objects.order_by("pk")]
+print(json.dumps([[each.probabilities.tolist() for each in run] for run in runs]))
+"""
 
 
 def is_alive(process):

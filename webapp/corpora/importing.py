@@ -1,6 +1,5 @@
 """Imports as jobs: from uploads, from a path on this machine, or from an official address."""
 
-import shutil
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Sequence
@@ -117,7 +116,7 @@ def run_import(
             files = sources.files_at(Path(path))
         else:
             uploads = batch.uploads.filter(is_label_table=False).order_by("path")
-            files = [_local_copy(upload, Path(scratch)) for upload in uploads]
+            files = [SourceFile(u.path, Path(default_storage.path(u.stored_as))) for u in uploads]
         plan = plan_import(sources.unpack(files, Path(scratch)), label_rows)
         total = len(plan.candidates)
         found, rejected = _store_audio(
@@ -166,13 +165,6 @@ def _store_audio(
 
 def _named(problems: Iterable[tuple[str, str]]) -> list[dict[str, Any]]:
     return [{"file": path, "reason": reason} for path, reason in problems]
-
-
-def _local_copy(upload: Upload, scratch: Path) -> SourceFile:
-    target = scratch / str(upload.pk)
-    with default_storage.open(upload.stored_as) as stored, target.open("wb") as out:
-        shutil.copyfileobj(stored, out)
-    return SourceFile(upload.path, target)
 
 
 def _discard(uploads: QuerySet[Upload]) -> None:
