@@ -76,13 +76,15 @@ def _sound_track(file: IO[bytes]) -> Iterator[av.AudioStream]:
             if not track.codec_context or not 1000 <= track.rate <= 768_000:
                 raise InputError("The file is damaged: its codec or its sample rate is unknown.")
             yield track
-    except av.FFmpegError as error:
+    except InputError:
+        raise
+    except (av.FFmpegError, ValueError) as error:  # the latter: its rate changes half-way
         raise InputError("The file is damaged, or is not audio in any usual format.") from error
 
 
 def _blocks(track: av.AudioStream, rate: int, max_seconds: int) -> Iterator[np.ndarray]:
     assert isinstance(track.container, av.container.InputContainer)
-    resampler = av.AudioResampler(format="flt", rate=rate)
+    resampler = av.AudioResampler(format="flt", rate=rate, threads=1)
     length = 0
     for frame in itertools.chain(track.container.decode(track), [None]):
         for part in resampler.resample(frame):

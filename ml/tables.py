@@ -10,17 +10,15 @@ import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import chardet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ml.errors import InputError, some
+from ml.text import decode_text
 
 MAX_TABLE_BYTES = 256 << 20  # unpacked, for a spreadsheet
 MAX_CELLS = 20_000_000
 HEADER_WITHIN = 30  # rows: a title and notes may stand above it
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251"]
-ENCODINGS += ["gb18030", "big5hkscs", "cp932", "cp949"]
 
 NO_VALUE = {"", "-", "–", "?", "n/a", "na", "#n/a", "nan", "null", "unknown"}
 NUMBER = re.compile(r"[-−+]?[\d.,]*\d(e[-+]?\d+)?", re.IGNORECASE)
@@ -126,8 +124,7 @@ def _tidy(numbered: Iterable[tuple[int, Iterable[str]]]) -> Rows:
 
 
 def _texts(content: bytes) -> Iterator[Rows]:
-    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
-    text = content.decode(encoding["encoding"] or "latin-1", errors="replace")
+    text = decode_text(content)
     if "\0" in text:
         raise InputError("The file is neither a CSV table nor a spreadsheet.")
     text = unicodedata.normalize("NFC", text)

@@ -1,3 +1,4 @@
+import gc
 import os
 
 from a2wsgi import WSGIMiddleware
@@ -5,6 +6,7 @@ from channels.routing import ProtocolTypeRouter
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
+gc.set_threshold(100_000)  # or counting 500,000 votes spends a third of its time seeking cycles
 
 # Pages run on a pool of threads. Django's own ASGI handler starts a thread, and with it a database
 # connection, for every request, and holds each file that it serves in memory.

@@ -8,7 +8,7 @@ import tarfile
 import uuid
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,12 +16,14 @@ from typing import IO
 
 from ml.corpora.naming import tidy_path
 from ml.errors import InputError
+from ml.text import decode_text
 
 MAX_FILES = 200_000
 MAX_FILE_BYTES = 1 << 30
 MAX_EXPANSION = 100  # times an archive's size: sound hardly compresses, so more is a bomb
 FREE_EXPANSION = 256 << 20  # bytes, whatever the ratio
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+UTF8_NAME = 0x800  # a zip entry's flag
 SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir"}
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError)
 DAMAGE_OR_REFUSAL = (*DAMAGE, EOFError, RuntimeError)  # the last: encrypted, or an unknown method
@@ -88,6 +90,14 @@ def _check_count(files: int) -> None:
         raise InputError(f"That is over the limit of {MAX_FILES:,} files in one import.")
 
 
+def _names(entries: Sequence[zipfile.ZipInfo]) -> Iterator[str]:
+    """macOS and Windows write names in their own encodings, which zipfile takes for CP437."""
+    unmarked = [each.filename for each in entries if not each.flag_bits & UTF8_NAME]
+    decoded = decode_text("\n".join(unmarked).encode("cp437")).split("\n")
+    meant = dict(zip(unmarked, decoded, strict=True)) if len(decoded) == len(unmarked) else {}
+    return (meant.get(each.filename, each.filename) for each in entries)
+
+
 def _members(path: str, location: Path, scratch: Path) -> Iterator[SourceFile]:
     folder, room = path.rpartition("/")[0], MAX_EXPANSION * location.stat().st_size + FREE_EXPANSION
 
@@ -115,8 +125,8 @@ def _members(path: str, location: Path, scratch: Path) -> Iterator[SourceFile]:
                 entries = [entry for entry in archive.infolist() if not entry.is_dir()]
                 _check_count(len(entries))
                 admit(sum(entry.file_size for entry in entries))
-                for entry in entries:
-                    yield copy(entry.filename, partial(archive.open, entry))
+                for entry, name in zip(entries, _names(entries), strict=True):
+                    yield copy(name, partial(archive.open, entry))
         else:
             with tarfile.open(location) as tar:
                 for count, member in enumerate(tar):
@@ -126,5 +136,5 @@ def _members(path: str, location: Path, scratch: Path) -> Iterator[SourceFile]:
                         yield copy(member.name, partial(tar.extractfile, member))
                     elif not member.isdir():
                         yield copy(member.name, lambda: None)
-    except (*DAMAGE, EOFError):
+    except (*DAMAGE, EOFError, UnicodeError, NotImplementedError):
         yield SourceFile(path, None, "The archive is damaged, or is no archive.")

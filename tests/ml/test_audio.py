@@ -59,6 +59,12 @@ def test_an_unreadable_file_is_refused_with_its_cause(content, cause):
         audio.decode(content)
 
 
+def test_joined_files_of_two_rates_are_refused():
+    parts = (synth.transcode(synth.voice(), "adts", "aac", rate) for rate in (44100, 22050))
+    with pytest.raises(InputError, match="damaged"):
+        audio.decode(b"".join(parts))
+
+
 def test_a_playlist_cannot_reach_another_file(tmp_path, monkeypatch):
     (tmp_path / "other.wav").write_bytes(synth.wav())
     monkeypatch.chdir(tmp_path)

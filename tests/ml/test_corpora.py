@@ -94,6 +94,17 @@ def test_every_file_is_accounted_for_and_none_escapes(tmp_path):
         plan.candidates[2][0].read()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_a_zips_names_in_its_makers_encoding(tmp_path, encoding):
+    labels = ["生气", "高兴", "悲伤"]
+    stand_ins = {label: str(n) * len(label.encode(encoding)) for n, label in enumerate(labels, 5)}
+    archive = synth.zipped({f"{stand_in}/a.wav": b"x" for stand_in in stand_ins.values()})
+    for label, stand_in in stand_ins.items():
+        archive = archive.replace(stand_in.encode(), label.encode(encoding))
+    plan = plan_for(synth.write_files(tmp_path / "in", {"a.zip": archive}))
+    assert [metadata.label for _, metadata in plan.candidates] == labels
+
+
 def test_a_bomb_is_refused_before_it_is_unpacked(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "FREE_EXPANSION", 0)
     with pytest.raises(InputError, match="100 times"):

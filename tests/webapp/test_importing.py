@@ -14,6 +14,7 @@ from ml import audio
 from ml.corpora.downloads import DOWNLOADS
 from tests import synth
 from tests.webapp.conftest import command, work
+from tests.webapp.listener import Listener
 from webapp.corpora import audio_store, importing
 from webapp.corpora.models import Clip, Corpus, Import, Recording
 from webapp.jobs.models import Job
@@ -63,7 +64,7 @@ def test_a_table_overrides_names_also_on_a_second_import(tmp_path):
 
 @pytest.mark.parametrize(
     ("files", "message"),
-    [({}, "no file or folder"), ({"in/a.wav": b""}, "a.wav: The file is empty")],
+    [({}, "no file or folder"), ({"in/a.wav": b""}, "No usable audio")],
 )
 def test_a_failed_import_leaves_no_corpus(tmp_path, files, message):
     with pytest.raises(CommandError, match=message):
@@ -130,6 +131,17 @@ def test_a_download_is_verified(owner, tmp_path, monkeypatch, name, is_intact, e
         work()
     assert error in Job.objects.get().error
     assert Corpus.objects.get(licence="CC BY 4.0").clips.count() == (0 if error else 1)
+
+
+def test_only_clips_that_nothing_rests_on_can_be_removed(owner, corpus, make_study):
+    corpus.clips.exclude(speaker="03").update(label="")
+    command("freeze", "voices", "--rule", "intended")
+    study = make_study()
+    study.items.exclude(clip__speaker="08").update(turn=None)
+    Listener(study, "Bo").work_through()
+    said = owner.post(f"/corpora/{corpus.pk}/remove-clips/", {"scope": "all"}, follow=True).text
+    assert "Removed 18 clips" in said
+    assert set(corpus.clips.values_list("speaker", flat=True)) == {"03", "08"}
 
 
 def test_search_and_bulk_edit(owner, corpus):

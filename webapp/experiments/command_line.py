@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ml.errors import InputError
-from webapp.experiments import launching
+from webapp.experiments import findings, launching
 from webapp.experiments.models import Run
 from webapp.experiments.results import Results
 from webapp.jobs import services
@@ -62,6 +62,7 @@ def summary(run: Run) -> dict[str, Any]:
     scores = Results(run)
     return known | {
         "confusion": scores.confusion.tolist(),
+        "sex_accuracy": findings.sex_accuracy(list(run.folds.all())),
         "uar_interval": scores.intervals.uar,
         "accuracy_interval": scores.intervals.accuracy,
     }
@@ -76,6 +77,8 @@ def describe_summary(result: dict[str, Any]) -> str:
     for name, key in (("UAR", "uar"), ("Accuracy", "accuracy")):
         low, high = result[f"{key}_interval"]
         lines.append(f"{name} {result[key]:.1%} (95 % interval {low:.1%} to {high:.1%})")
+    if result["sex_accuracy"] is not None:
+        lines.append(f"Sex classifier {result['sex_accuracy']:.1%}")
     lines += ["", " " * width + "".join(f"{label[:5]:>7}" for label in result["labels"])]
     lines += [
         f"{label:{width}}" + "".join(f"{count:7}" for count in row)

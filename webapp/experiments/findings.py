@@ -21,14 +21,18 @@ def learning_curves(folds: Sequence[Fold]) -> list[tuple[str, str]]:
     return [(title, line_chart(title, axis, own)) for (title, axis), own in sorted(lines.items())]
 
 
+def sex_accuracy(folds: Sequence[Fold]) -> float | None:
+    routed = [fold.findings["sex"] for fold in folds if "sex" in fold.findings]
+    clips = sum(each["clips"] for each in routed)
+    return sum(each["right"] for each in routed) / clips if clips else None
+
+
 def gather(folds: Sequence[Fold]) -> dict[str, Any]:
     found = [fold.findings for fold in folds]
-    routed = [each["sex"] for each in found if "sex" in each]
-    clips = sum(each["clips"] for each in routed)
     groups = Counter(tuple(group) for each in found for group in each.get("groups", ()))
     maps = [each["map"] for each in found if "map" in each]
     return {
-        "sex_accuracy": sum(each["right"] for each in routed) / clips if clips else None,
+        "sex_accuracy": sex_accuracy(folds),
         "rankings": _rankings(found),
         "groups": groups.most_common(),
         "map": _map(maps) if maps else None,

@@ -1,1 +1,1 @@
-"""What spans the other apps: the home page, and exports."""
+"""What spans the other apps: the home page, exports and removal."""

@@ -1,7 +1,7 @@
 import json
 
 from django.contrib import messages
-from django.db.models import Count, F, Sum
+from django.db.models import Count, F, QuerySet, Sum
 from django.db.models.functions import Floor, Least
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
@@ -64,16 +64,25 @@ def bulk_edit(request: SignedInRequest, pk: int) -> HttpResponse:
     form = BulkEditForm(request.POST)
     if not form.is_valid():
         raise first_error(form)
-    chosen = clips.search(corpus, request.GET)
-    if request.POST.get("scope") != "all":
-        ticked = [value for value in request.POST.getlist("clip") if value.isdecimal()]
-        chosen = chosen.filter(pk__in=ticked)
+    chosen = chosen_clips(request, corpus)
     field = form.cleaned_data["field"]
     if count := chosen.update(**{field: form.cleaned_data["value"]}):
         messages.success(request, f"Changed the {field} of {count:,} clips.")
     else:
         messages.error(request, "Tick some clips first.")
-    return redirect(f"{reverse('corpus', args=[pk])}?{request.GET.urlencode()}")
+    return back_to_search(request, corpus)
+
+
+def chosen_clips(request: SignedInRequest, corpus: Corpus) -> QuerySet[Clip]:
+    """The ticked clips, or all that the search found."""
+    found = clips.search(corpus, request.GET)
+    if request.POST.get("scope") == "all":
+        return found
+    return found.filter(pk__in=[pk for pk in request.POST.getlist("clip") if pk.isdecimal()])
+
+
+def back_to_search(request: SignedInRequest, corpus: Corpus) -> HttpResponse:
+    return redirect(f"{reverse('corpus', args=[corpus.pk])}?{request.GET.urlencode()}")
 
 
 @require_POST

@@ -26,7 +26,7 @@ def new_corpus(request: SignedInRequest) -> HttpResponse:
     _require_researcher(request)
     if request.method != "POST":
         return render(request, "corpora/new.html", {"downloads": DOWNLOADS})
-    name = request.POST.get("name", "").strip()
+    name = request.POST.get("name", "").replace("\0", "").strip()
     # An upload that broke off leaves an empty corpus, which the next try takes over.
     empty = Corpus.objects.owned_by(request.user).filter(name=name, clips=None).first()
     corpus = empty or members.create_corpus(name=name, owner=request.user)

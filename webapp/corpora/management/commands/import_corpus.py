@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from ml.errors import InputError, some
-from webapp.common.commands import UndertoneCommand
+from ml.errors import some
+from webapp.common.commands import PartialError, UndertoneCommand
 from webapp.corpora import importing
 from webapp.corpora.models import Corpus
 from webapp.jobs.inline import run_inline
@@ -32,8 +32,7 @@ class Command(UndertoneCommand):
                 batch.corpus.delete()
         report = batch.report
         if not report["imported"] and not report["repeated"]:
-            causes = [f"{each['file']}: {each['reason']}" for each in report["rejected"]]
-            raise InputError("\n".join([f"No usable audio is in {options['path']}.", *causes[:20]]))
+            raise PartialError(f"No usable audio is in {options['path']}.", report)
         return report
 
     def describe(self, result: dict[str, Any]) -> str:
