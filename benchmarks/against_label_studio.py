@@ -108,6 +108,8 @@ def label_studio(home: str) -> dict[str, tuple[float, ...]]:
                     files={p.name: (p.name, p.read_bytes()) for p in batch},
                 )
 
+        task = 0
+
         def pair() -> float:
             nonlocal task
             started = time.perf_counter()

@@ -1,11 +1,12 @@
 """The `undertone` command."""
 
-import atexit
 import gc
+import io
 import os
 import sys
 
-from django.core.management import execute_from_command_line
+import django
+from django.core import management
 
 
 def main() -> None:
@@ -14,8 +15,23 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Searching torch's and Django's million objects for cycles is a fifth of a short command.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    execute_from_command_line(["undertone", *sys.argv[1:]])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # labels come in any script
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):
+        print(_overview())
+    else:
+        management.execute_from_command_line(["undertone", *sys.argv[1:]])
+
+
+def _overview() -> str:
+    django.setup()
+    lines = [
+        f"  {name:17}{management.load_command_class(app, name).help}"
+        for name, app in sorted(management.get_commands().items())
+        if app.startswith("webapp.")
+    ]
+    closing = "`undertone COMMAND --help` has the options, and `undertone help` Django's commands."
+    return "\n".join(["usage: undertone COMMAND [OPTIONS]", "", *lines, "", closing])
 
 
 if __name__ == "__main__":

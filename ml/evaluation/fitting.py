@@ -73,10 +73,11 @@ class Experiment:
         groups = speaker_groups(examples) if self.speaker_independent else kin(examples)
         if len(set(groups)) < 3:
             groups = kin(examples)
-        columns = (targets, np.array([example.sex for example in examples]), groups)
         training = TrainingSet(
             [clip for condition in conditions for clip in self._features(examples, condition)],
-            *(np.tile(column, len(conditions)) for column in columns),
+            np.tile(targets, len(conditions)),
+            np.tile([example.sex for example in examples], len(conditions)),
+            np.tile(groups, len(conditions)),
             np.arange(len(conditions) * len(examples)) < len(examples),
         )
         options: Any = self.options

@@ -20,11 +20,8 @@ def accuracy(confusion: np.ndarray) -> float:
 
 def uar(confusion: np.ndarray) -> float:
     """Unweighted average recall, over the classes that have clips."""
-    return float(_mean_recall(confusion.diagonal(), confusion.sum(axis=1)))
-
-
-def _mean_recall(hits: np.ndarray, clips: np.ndarray) -> np.ndarray:
-    return (hits / np.maximum(clips, 1)).sum(axis=-1) / (clips > 0).sum(axis=-1)
+    clips = confusion.sum(axis=1)
+    return float(np.mean(confusion.diagonal()[clips > 0] / clips[clips > 0]))
 
 
 @dataclass(frozen=True)
@@ -69,13 +66,17 @@ def intervals(truth: np.ndarray, predicted: np.ndarray, speakers: np.ndarray) ->
     else:
         draws = rng.multinomial(len(truth), tallies.sum(axis=0) / len(truth), RESAMPLES)
     hits, clips = draws[:, 1::2], draws[:, ::2] + draws[:, 1::2]
+    # A rare class that a draw misses keeps its own recall; left out, it would lift the others'.
+    totals = np.bincount(truth)
+    present, observed = totals > 0, np.bincount(truth, right) / np.maximum(totals, 1)
+    recalls = np.where(clips > 0, hits / np.maximum(clips, 1), observed)
 
     def middle(values: np.ndarray) -> Interval:
         low, high = np.percentile(values, [2.5, 97.5])
         return float(low), float(high)
 
     return Intervals(
-        middle(_mean_recall(hits, clips)),
+        middle(recalls[:, present].mean(axis=1)),
         middle(hits.sum(axis=1) / clips.sum(axis=1)),
         "speakers" if by_speaker else "clips",
     )

@@ -2,9 +2,9 @@
 
 from functools import cache
 
-import librosa.filters
 import numba
 import numpy as np
+from librosa.filters import chroma as chroma_filter_bank
 from scipy.ndimage import convolve1d
 
 from ml.audio import HOP, SAMPLE_RATE
@@ -47,7 +47,7 @@ def descriptors(speech: Speech) -> Features:
 
 @cache
 def _chroma_filters(bins: int) -> np.ndarray:
-    return librosa.filters.chroma(sr=SAMPLE_RATE, n_fft=2 * (bins - 1)).T.copy()
+    return chroma_filter_bank(sr=SAMPLE_RATE, n_fft=2 * (bins - 1)).T.copy()
 
 
 def _cens(chroma: np.ndarray) -> np.ndarray:

@@ -60,9 +60,9 @@ def cepstra(log_bands: np.ndarray, count: int) -> np.ndarray:
 
 @cache
 def _mel_filters(bins: int, filters: int) -> np.ndarray:
-    import librosa.filters  # not above: the web process draws spectrograms without it
+    from librosa.filters import mel  # not above: the web process draws spectrograms without it
 
-    bank = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=2 * (bins - 1), n_mels=filters, norm=None)
+    bank = mel(sr=SAMPLE_RATE, n_fft=2 * (bins - 1), n_mels=filters, norm=None)
     return np.ascontiguousarray(bank.T)
 
 

@@ -121,3 +121,8 @@ def test_intervals_are_binomial_for_clips_and_wider_when_speakers_differ():
     )
     assert (by_clip.resampled, by_speaker.resampled) == ("clips", "speakers")
     assert np.ptp(by_speaker.uar) > 5 * np.ptp(by_clip.uar)
+
+
+def test_a_rare_class_stays_in_the_interval():
+    truth, predicted = np.array([0] * 30 + [1]), np.zeros(31, int)
+    assert metrics.intervals(truth, predicted, np.full(31, "")).uar == (0.5, 0.5)

@@ -20,8 +20,8 @@ ANY_RESEARCHER = {"new_corpus", "download_corpus"}
 LISTENER = {"listen", "turn", "assignment_audio"}
 # By the kind of object that the route's `pk` is.
 MEMBERS = {
-    "corpus": "corpus bulk_edit remove_clips attach_table add_clips add_recording corpus_settings invite_member "
-    "set_role studies new_study import_votes datasets runs first_run",
+    "corpus": "corpus bulk_edit remove_clips attach_table add_clips add_recording "
+    "corpus_settings invite_member set_role studies new_study import_votes datasets runs first_run",
     "import": "import upload import_report",
     "clip": "clip clip_audio clip_picture",
     "recording": "recording recording_regions recording_audio",

@@ -138,7 +138,7 @@ def test_only_clips_that_nothing_rests_on_can_be_removed(owner, corpus, make_stu
     command("freeze", "voices", "--rule", "intended")
     study = make_study()
     study.items.exclude(clip__speaker="08").update(turn=None)
-    Listener(study, "Bo").work_through()
+    Listener(study, "Bo").work_through(lambda clip: "none")
     said = owner.post(f"/corpora/{corpus.pk}/remove-clips/", {"scope": "all"}, follow=True).text
     assert "Removed 18 clips" in said
     assert set(corpus.clips.values_list("speaker", flat=True)) == {"03", "08"}

@@ -14,7 +14,7 @@ from webapp.listening import datasets, statistics
 
 
 class Command(UndertoneCommand):
-    help = "Train and evaluate a method on a dataset. With none, it freezes the intended labels."
+    help = "Train and evaluate a method on a corpus's newest dataset."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         command_line.add_arguments(parser)

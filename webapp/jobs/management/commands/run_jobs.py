@@ -8,7 +8,7 @@ from webapp.jobs.models import Job
 
 
 class Command(UndertoneCommand):
-    help = "Run the given queued jobs here. `train` starts this to use the other cores."
+    help = "Run queued jobs by id; `train` does this on its spare cores."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("ids", nargs="+", type=int)
