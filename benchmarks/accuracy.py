@@ -23,7 +23,7 @@ def train(home: Path, corpus: str, method: str, *more: str | Path) -> int:
     print(
         f"{corpus} {method} {more[-1] if more else ''}: UAR {result['uar']:.1%} "
         f"({low:.1%} to {high:.1%}), accuracy {result['accuracy']:.1%}, "
-        f"{time.perf_counter() - started:.0f} s",
+        f"sex {result['sex_accuracy']}, {time.perf_counter() - started:.0f} s",
         flush=True,
     )
     return result["run"]
@@ -51,6 +51,18 @@ def fusion(home: Path) -> None:
         print(*undertone(home, "multiply", str(speech), str(face)).splitlines()[:3], sep="; ")
 
 
+def reproduce(home: Path, paper: str) -> None:
+    corpus = "ravdess" if paper == "gender" else "emodb"
+    seeds = {"efcm": 10, "gender": 1}.get(paper, 3)  # gender's one seed has five folds
+    for more in ([], ["--as-published"]):
+        command = ("reproduce", corpus, "--paper", paper, f"--seeds={seeds}", *more)
+        estimate = json.loads(undertone(home, *command, "--estimate", "--json"))
+        started = time.perf_counter()
+        print(undertone(home, *command), end="")
+        taken = time.perf_counter() - started
+        print(f"{taken:.0f} s; estimated {estimate['estimated_seconds']} s", flush=True)
+
+
 def main() -> None:
     home = Path(sys.argv[1])
     for corpus in ("emodb", "ravdess"):
@@ -60,15 +72,7 @@ def main() -> None:
             for method in PAPERS:
                 train(home, "emodb", method)
         elif part in PAPERS:
-            corpus, started = "ravdess" if part == "gender" else "emodb", time.perf_counter()
-            seeds = {"efcm": 10, "gender": 1}.get(part, 3)  # gender's one seed has five folds
-            command = ("reproduce", corpus, "--paper", part, f"--seeds={seeds}")
-            estimate = json.loads(undertone(home, *command, "--estimate", "--json"))
-            print(undertone(home, *command), end="")
-            print(
-                f"{time.perf_counter() - started:.0f} s; estimated {estimate['estimated_seconds']}",
-                flush=True,
-            )
+            reproduce(home, part)
         else:
             {"shuffled": shuffled, "fusion": fusion}[part](home)
 

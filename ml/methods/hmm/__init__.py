@@ -14,7 +14,6 @@ from ml.methods.contract import Method
 from ml.methods.options import Options, option
 
 # The columns of `cepstra.hmm_frames` in each of the paper's feature sets.
-
 COLUMNS = {count: list(range(count)) for count in (12, 13, 15, 16, 21)} | {14: [*range(12), 13, 14]}
 DELTAS = list(range(21, 33))
 
