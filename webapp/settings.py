@@ -114,7 +114,7 @@ if CELERY_BROKER_URL.startswith("filesystem"):
         "control_folder": str(HOME / "broker" / "control"),
         "polling_interval": 0.05,
     }
-CELERY_IMPORTS = ["webapp.corpora.importing"]  # before the fork, so the first import starts at once
+CELERY_IMPORTS = ["webapp.corpora.importing"]  # loaded ahead, so the first import starts at once
 CELERY_TASK_IGNORE_RESULT = True
 # A worker then reserves nothing beyond what it runs. A repeated delivery is harmless.
 CELERY_TASK_ACKS_LATE = True

@@ -4,7 +4,6 @@ import subprocess
 import sys
 import urllib.request
 
-import psutil
 import pytest
 
 from tests.site import Site, wait_for
@@ -18,10 +17,6 @@ from webapp.experiments.models import Run
 runs = [run.predictions.order_by("row") for run in Run.objects.order_by("pk")]
 print(json.dumps([[each.probabilities.tolist() for each in run] for run in runs]))
 """
-
-
-def is_alive(process):
-    return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -39,7 +34,7 @@ def test_up_listens_on_loopback_and_leaves_nothing_behind(tmp_path, corpus_folde
         assert "Cannot listen" in site.run("up", "--port", site.url.rpartition(":")[2]).stderr
         site.process.send_signal(number)
         assert site.process.wait(20) == 0
-        assert not any(map(is_alive, family))
+        assert not any(process.is_running() for process in family)
 
 
 def test_the_web_process_loads_no_heavy_library(tmp_path):

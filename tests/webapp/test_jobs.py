@@ -65,7 +65,8 @@ def test_a_sweep_wakes_only_free_slots(monkeypatch):
         job(str(number))
     services.sweep()
     assert not sent
-    Worker.objects.create(name="w", queue="cpu", slots=3, heartbeat=timezone.now())
+    for name in "wxy":
+        Worker.objects.create(name=name, queue="cpu", heartbeat=timezone.now())
     monkeypatch.setenv(running.WORKER_VARIABLE, "w")
     running.claim_next(Job.objects.all())
     services.sweep()

@@ -96,8 +96,15 @@ def test_four_at_once_or_none(owner, corpus):
     assert Job.objects.filter(queue="cpu").count() == 4 * (4 + 1)
 
 
+def test_the_bar_for_a_launch_does_not_start_again_with_each_run(owner, corpus):
+    page = launch(owner, corpus, methods=["efcm", "hmm"]).url
+    for _ in range(4 + 1):
+        running.run_next(Job.objects.all())
+    assert 0 < owner.get(page).context["progress"].share < 1
+
+
 def test_a_gpu_worker_gets_the_work_unless_the_cpu_is_asked_for(owner, corpus):
-    Worker.objects.create(name="w", queue="gpu", slots=1, heartbeat=timezone.now())
+    Worker.objects.create(name="w", queue="gpu", heartbeat=timezone.now())
     for device, queue in (("auto", "gpu"), ("cuda", "gpu"), ("cpu", "cpu")):
         launch(owner, corpus, methods="hmm", device=device)
         assert {job.queue for job in Run.objects.last().jobs} == {queue}

@@ -18,7 +18,7 @@ MEASURED_AFTER = 0.15  # of a run: before this, the time left is the method's ow
 class Progress:
     state: str
     share: float = 0.0
-    work_left: float = 0.0  # CPU seconds
+    work: float = 0.0  # CPU seconds, done and to come
     message: str = ""
     queue: str = ""
 
@@ -51,7 +51,7 @@ def _progress(run: Run, jobs: Sequence[Job]) -> Progress:
     total = spent / share if share >= MEASURED_AFTER else max(run.estimate, spent)
     said = (job.error or (job.message if job.state == State.RUNNING else "") for job in jobs)
     state = _joint_state([job.state for job in jobs])
-    return Progress(state, share, total * (1 - share), next(filter(None, said), ""), jobs[0].queue)
+    return Progress(state, share, total, next(filter(None, said), ""), jobs[0].queue)
 
 
 def _joint_state(states: Sequence[str]) -> str:
@@ -62,10 +62,11 @@ def _joint_state(states: Sequence[str]) -> str:
 
 
 def overall(parts: Sequence[Progress]) -> Progress:
+    work = sum(part.work for part in parts)
     return Progress(
         _joint_state([part.state for part in parts]),
-        sum(part.share for part in parts) / len(parts),
-        sum(part.work_left for part in parts if part.is_active),
+        sum(part.share * part.work for part in parts) / (work or 1),
+        work,
         next((part.message for part in parts if part.message), ""),
         parts[0].queue,
     )
@@ -76,6 +77,6 @@ def display(progress: Progress) -> dict[str, Any]:
     slots = services.slots(progress.queue) if progress.is_active else 0
     return {
         "progress": progress,
-        "seconds_left": progress.work_left / max(slots, 1),
+        "seconds_left": progress.work * (1 - progress.share) / max(slots, 1),
         "has_no_worker": progress.state == State.QUEUED and not slots,
     }

@@ -55,11 +55,10 @@ class WorkerQuerySet(models.QuerySet["Worker"]):
 
 
 class Worker(models.Model):
-    """A Celery worker, as its supervisor last reported it."""
+    """A Celery worker, which takes one job at a time, as its supervisor last reported it."""
 
     name = models.CharField(max_length=200, unique=True)
     queue = models.CharField(max_length=8, choices=Queue)
-    slots = models.PositiveIntegerField()
     device = models.CharField(max_length=200)
     heartbeat = models.DateTimeField()
 

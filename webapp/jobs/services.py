@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet, Sum
+from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
 from webapp.jobs.models import QUIET_AFTER, UNFINISHED, Job, Queue, State, Worker
@@ -64,14 +64,18 @@ def retry(jobs: QuerySet[Job]) -> None:
     wake(wanted)
 
 
-def recover_quiet_jobs() -> None:
-    quiet = Job.objects.filter(state=State.RUNNING, heartbeat__lt=Now() - QUIET_AFTER)
-    if quiet.exists():
+def recover(orphaned: QuerySet[Job]) -> None:
+    """Queue again the running jobs of workers that died, a bounded number of times."""
+    if (running := orphaned.filter(state=State.RUNNING)).exists():
         fail(
-            quiet.filter(crashes__gte=MOST_CRASHES - 1),
+            running.filter(crashes__gte=MOST_CRASHES - 1),
             f"Its worker died {MOST_CRASHES} times. It may have run out of memory.",
         )
-        requeue(quiet, crashed=True)
+        requeue(running, crashed=True)
+
+
+def recover_quiet_jobs() -> None:
+    recover(Job.objects.filter(heartbeat__lt=Now() - QUIET_AFTER))
 
 
 def sweep() -> None:
@@ -85,4 +89,4 @@ def sweep() -> None:
 
 
 def slots(queue: str) -> int:
-    return Worker.objects.alive().filter(queue=queue).aggregate(total=Sum("slots"))["total"] or 0
+    return Worker.objects.alive().filter(queue=queue).count()

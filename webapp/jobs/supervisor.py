@@ -38,55 +38,43 @@ class Child:
         self.process = psutil.Popen(
             self.command, env=os.environ | self.environment, stdin=subprocess.DEVNULL
         )
-        self.family: list[psutil.Process] = []
         if self.niceness:
             self.process.nice(max(self.niceness, self.process.nice()))
-
-    def is_alive(self) -> bool:
-        # Noted while the parent lives, because its orphans cannot be found afterwards.
-        with suppress(psutil.NoSuchProcess):
-            self.family = self.process.children(recursive=True) or self.family
-        return self.process.poll() is None
 
     def kill(self) -> None:
         """Every write is a transaction and every job can be repeated, so no warning is needed."""
         with suppress(psutil.NoSuchProcess):
-            self.process.suspend()  # or Celery would replace the children that we kill
-        self.is_alive()
-        for process in [*self.family, self.process]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+            self.process.kill()
         self.process.wait()
-        psutil.wait_procs(self.family, timeout=0.5)
 
 
 def default_slots() -> int:
     return max(1, min(usable_cores(), psutil.virtual_memory().total // BYTES_PER_SLOT - 1, 16))
 
 
-def celery_worker(queue: str, slots: int, *, gpu: tuple[int, str] | None = None) -> Child:
-    name = f"{queue}{gpu[0] if gpu else ''}.{os.getpid()}@{socket.gethostname()}"
+def celery_worker(queue: str, number: int, device: str) -> Child:
+    """One process for one job at a time. With no fork, CUDA is safe and nothing can be orphaned."""
+    name = f"{queue}{number}.{os.getpid()}@{socket.gethostname()}"
     command = [sys.executable, "-m", "celery", "--quiet", "--app", "webapp.jobs.celery", "worker"]
     command += ["--queues", queue, "--hostname", name, "--loglevel", "ERROR"]
-    command += ["--concurrency", str(slots), "--without-gossip", "--without-mingle"]
-    command += ["--without-heartbeat"]
+    command += ["--pool", "solo", "--concurrency", "1"]
+    command += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     environment = {WORKER_VARIABLE: name, "PYTHONWARNINGS": "ignore:::celery.platforms"}
-    if gpu:
+    if queue == Queue.GPU:
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-        environment["CUDA_VISIBLE_DEVICES"] = visible.split(",")[gpu[0]] if visible else str(gpu[0])
-    worker = Worker(name=name, queue=queue, slots=slots, device=gpu[1] if gpu else "CPU")
-    return Child(command, environment, 0 if queue == Queue.SHORT else TRAINING_NICENESS, worker)
+        environment["CUDA_VISIBLE_DEVICES"] = visible.split(",")[number] if visible else str(number)
+    niceness = 0 if queue == Queue.SHORT else TRAINING_NICENESS
+    return Child(command, environment, niceness, Worker(name=name, queue=queue, device=device))
 
 
 def workers_for(queues: Sequence[str], slots: int) -> list[Child]:
-    children = []
-    if Queue.SHORT in queues:
-        children.append(celery_worker(Queue.SHORT, 1))
-    if Queue.CPU in queues:
-        children.append(celery_worker(Queue.CPU, slots))
-    if Queue.GPU in queues:
-        children += [celery_worker(Queue.GPU, 1, gpu=gpu) for gpu in enumerate(gpu_names())]
-    return children
+    devices = {Queue.SHORT: ["CPU"], Queue.CPU: ["CPU"] * slots, Queue.GPU: gpu_names()}
+    return [
+        celery_worker(queue, number, device)
+        for queue in devices
+        if queue in queues
+        for number, device in enumerate(devices[queue])
+    ]
 
 
 def supervise(children: Sequence[Child], on_tick: Callable[[], None] = lambda: None) -> None:
@@ -113,17 +101,19 @@ def supervise(children: Sequence[Child], on_tick: Callable[[], None] = lambda: N
 
 
 def _tend(children: Sequence[Child]) -> None:
-    for child in children:
-        if not child.is_alive():
-            logger.warning("A process stopped; starting it again: %s", " ".join(child.command))
-            child.kill()
-            child.start()
+    stopped = [child for child in children if child.process.poll() is not None]
     try:
+        services.recover(
+            Job.objects.filter(worker__in=[c.worker.name for c in stopped if c.worker])
+        )
         for child in children:
             if worker := child.worker:
-                fields = {"queue": worker.queue, "slots": worker.slots, "device": worker.device}
-                Worker.objects.update_or_create(fields | {"heartbeat": Now()}, name=worker.name)
+                fields = {"queue": worker.queue, "device": worker.device, "heartbeat": Now()}
+                Worker.objects.update_or_create(fields, name=worker.name)
         services.sweep()
     except (DatabaseError, InterfaceError) as error:
         logger.warning("The database is away: %s", error)
         connection.close()
+    for child in stopped:
+        logger.warning("A process stopped; starting it again: %s", " ".join(child.command))
+        child.start()

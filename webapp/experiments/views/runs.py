@@ -1,3 +1,4 @@
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,7 @@ from webapp.jobs import services as jobs
 from webapp.listening import datasets
 from webapp.listening.models import Dataset
 
+SAME_LAUNCH = timedelta(seconds=5)
 MOST_FILES = 50  # in one drop
 
 
@@ -35,18 +37,21 @@ def run_list(request: SignedInRequest, pk: int) -> HttpResponse:
     corpus = corpus_or_404(request, pk)
     runs = Run.objects.filter(dataset__corpus=corpus, suite=None).select_related("dataset")
     page = page_of(request, runs.order_by("-pk"), 25)
-    states = progress.progress_of(list(page))
+    rows = list(zip(page, progress.progress_of(list(page)), strict=True))
     context = {
         "corpus": corpus,
         "page": page,
-        "rows": list(zip(page, states, strict=True)),
+        "rows": rows,
         "dataset": corpus.datasets.last(),
         "suites": Suite.objects.filter(dataset__corpus=corpus)
         .select_related("dataset")
         .order_by("-pk"),
     }
-    if active := [state for state in states if state.is_active]:
-        context |= progress.display(progress.overall(active))
+    if active := [run.created for run, state in rows if state.is_active]:
+        # Finished runs of the same launch still count, or the bar would start again with each.
+        since = min(active) - SAME_LAUNCH
+        parts = [s for run, s in rows if run.created > since and (s.is_active or s.share == 1)]
+        context |= progress.display(progress.overall(parts))
     return render(request, "experiments/runs.html", context)
 
 

@@ -71,7 +71,6 @@ class Migration(migrations.Migration):
                         choices=[("short", "Short"), ("cpu", "Cpu"), ("gpu", "Gpu")], max_length=8
                     ),
                 ),
-                ("slots", models.PositiveIntegerField()),
                 ("device", models.CharField(max_length=200)),
                 ("heartbeat", models.DateTimeField()),
             ],

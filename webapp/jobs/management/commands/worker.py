@@ -19,7 +19,6 @@ class Command(UndertoneCommand):
         children = supervisor.workers_for(options["queues"], slots)
         if not children:
             raise InputError("torch finds no GPU on this machine, so there is nothing to run.")
-        for child in children:
-            if worker := child.worker:
-                self.say(f"Queue {worker.queue}: {worker.slots} at a time on {worker.device}")
+        for worker in filter(None, (child.worker for child in children)):
+            self.say(f"A worker for the {worker.queue} queue, on {worker.device}")
         supervisor.supervise(children)
