@@ -20,10 +20,11 @@ def train(home: Path, corpus: str, method: str, *more: str | Path) -> int:
     started = time.perf_counter()
     result = json.loads(undertone(home, "train", corpus, "--method", method, *more, "--json"))
     low, high = result["uar_interval"]
+    sex = f"sex {result['sex_accuracy']:.1%}, " if result["sex_accuracy"] else ""
     print(
         f"{corpus} {method} {more[-1] if more else ''}: UAR {result['uar']:.1%} "
         f"({low:.1%} to {high:.1%}), accuracy {result['accuracy']:.1%}, "
-        f"sex {result['sex_accuracy']}, {time.perf_counter() - started:.0f} s",
+        f"{sex}{time.perf_counter() - started:.0f} s",
         flush=True,
     )
     return result["run"]

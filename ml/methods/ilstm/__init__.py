@@ -35,6 +35,11 @@ class IlstmOptions(Options):
     )
 
 
+def _cost(options: IlstmOptions) -> tuple[float, float]:
+    epoch = 0.00015 if options.perturb else 0.0004  # a crop is less than half of a clip
+    return 0.0015, epoch * options.epochs * (options.units / 128) ** 1.5
+
+
 ILSTM = Method(
     name="ilstm",
     title="Peephole LSTM with attention",
@@ -43,5 +48,5 @@ ILSTM = Method(
     paper_protocol=RandomSplit(0.3),
     families=lambda options: [Family("cepstra:lstm_frames", (options.window,))],
     classifier=lambda options: "ml.methods.ilstm.classifier:IlstmClassifier",
-    cost=lambda options: (0.0015, 0.00015 * options.epochs * (options.units / 128) ** 1.5),
+    cost=_cost,
 )
