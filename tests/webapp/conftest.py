@@ -1,5 +1,6 @@
 import io
 import json
+import random
 
 import pytest
 from django.core.management import call_command
@@ -17,6 +18,7 @@ from webapp.listening.presets import PRESETS
 
 @pytest.fixture(autouse=True)
 def database(db, monkeypatch):
+    random.seed(0)  # the queue's draws
     # A helper process could not see the test's database.
     monkeypatch.setattr(supervisor, "usable_cores", lambda: 1)
 

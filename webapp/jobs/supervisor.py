@@ -35,9 +35,9 @@ class Child:
     worker: Worker | None = None
 
     def start(self) -> None:
-        self.process = psutil.Popen(
-            self.command, env=os.environ | self.environment, stdin=subprocess.DEVNULL
-        )
+        # Logs go to standard error. Standard output would only get Celery's farewells.
+        quiet, environment = subprocess.DEVNULL, os.environ | self.environment
+        self.process = psutil.Popen(self.command, env=environment, stdin=quiet, stdout=quiet)
         if self.niceness:
             self.process.nice(max(self.niceness, self.process.nice()))
 
