@@ -33,10 +33,6 @@ def examine(content: bytes) -> AudioFacts:
     sound = audio.decode(content)
     if audio.is_silent(sound.samples):
         raise InputError("The file is silent.")
-    return facts_about(content, sound)
-
-
-def facts_about(content: bytes, sound: audio.Sound) -> AudioFacts:
     return AudioFacts(
         sha256=hashlib.sha256(content).hexdigest(),
         fingerprint=sound.fingerprint,

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from ml.conditions import CLEAN
+from ml.conditions import CLEAN, TELEPHONE
 from ml.errors import InputError
 
 T = TypeVar("T")
@@ -14,8 +14,8 @@ T = TypeVar("T")
 AUGMENTATIONS = {
     "none": (),
     "speed": ("speed:0.93", "speed:1.07"),
-    "telephone": ("telephone",),
-    "all": ("speed:0.93", "speed:1.07", "telephone"),
+    "telephone": (TELEPHONE,),
+    "all": ("speed:0.93", "speed:1.07", TELEPHONE),
 }
 Augmentation = Literal["none", "speed", "telephone", "all"]
 AUGMENT_HELP = "Extra training copies: 7 % slower and faster, or cut to a telephone's band."

@@ -82,7 +82,7 @@ def multiply(first: Run, second: Run, *, suite: Suite | None = None, variant: st
     """A run whose probabilities are the product of two others', once both have finished."""
 
     def shape(run: Run) -> object:
-        return run.dataset_id, run.labels, {pk for fold in folds_of(run) for pk in fold}
+        return run.dataset_id, run.labels, _tested_rows(run)
 
     if first == second or shape(first) != shape(second):
         raise InputError("A product needs two runs that test the same clips of the same dataset.")
@@ -106,11 +106,10 @@ def multiply(first: Run, second: Run, *, suite: Suite | None = None, variant: st
     return product
 
 
-def folds_of(run: Run) -> list[list[int]]:
-    tested = run.factors.earliest("pk") if run.method == PRODUCT else run
-    return (
-        folds_of(tested) if tested != run else list(run.folds.values_list("test_rows", flat=True))
-    )
+def _tested_rows(run: Run) -> set[int]:
+    if run.method == PRODUCT:
+        return _tested_rows(run.factors.earliest("pk"))
+    return {pk for fold in run.folds.values_list("test_rows", flat=True) for pk in fold}
 
 
 def _fill_product(product: Run) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 
 from django.db import transaction
 from django.db.models import Max, Sum
@@ -23,12 +24,12 @@ class Preview:
     outcomes: dict[int, tuple[Decision, Tally]]  # by clip id
     unfinished: int  # kept clips that are still waiting for votes
 
-    @property
+    @cached_property
     def labels(self) -> dict[str, int]:
         kept = Counter(decision.label for decision, _ in self.outcomes.values() if decision.label)
         return dict(sorted(kept.items()))
 
-    @property
+    @cached_property
     def dropped(self) -> dict[str, int]:
         reasons = (decision.reason for decision, _ in self.outcomes.values() if not decision.label)
         return dict(Counter(reasons).most_common())

@@ -51,6 +51,9 @@ class Study(models.Model):
     def __str__(self) -> str:
         return self.title
 
+    def meets_quota(self, answers: int) -> bool:
+        return bool(self.clips_per_listener and answers >= self.clips_per_listener)
+
     @property
     def answers(self) -> list[str]:
         return [*self.labels, *(NON_LABELS if self.labels and self.offers_no_label else ())]

@@ -51,7 +51,7 @@ def deal(participant: Participant) -> list[Assignment]:
     )
     while len(hand) < IN_HAND:
         owed = participant.answered + sum(each.kind != Kind.PRACTICE for each in hand)
-        if study.clips_per_listener and owed >= study.clips_per_listener:
+        if study.meets_quota(owed):
             break
         if not (chosen := _choose(participant)):
             break
@@ -97,8 +97,7 @@ def _next_counted(participant: Participant, items: QuerySet[Item]) -> Item | Non
 
 def has_more(participant: Participant) -> bool:
     """Whether an empty hand only means that other listeners had the last clips locked."""
-    study = participant.study
-    if study.clips_per_listener and participant.answered >= study.clips_per_listener:
+    if participant.study.meets_quota(participant.answered):
         return False
     return remaining(participant).exists()
 
