@@ -1,6 +1,10 @@
-"""From a folder of EMO-DB to a figure with each speaker held out, cold and with features cached."""
+"""From a folder of EMO-DB to a figure with each speaker held out, cold and with features cached.
+
+python -m benchmarks.against_nkululeko [METHOD [OPTION...]]
+"""
 
 import json
+import sys
 import tempfile
 from pathlib import Path
 
@@ -31,6 +35,7 @@ logo = 10
 
 
 def main() -> None:
+    method = sys.argv[1:] or ["encoder", "--set", "preset=quick"]
     python = peer_python("NKULULEKO_ENV", "torch==2.13.0 nkululeko==1.14.1")
     files = audio_files("emodb")
     known = read_names([path.name for path in files])
@@ -44,14 +49,14 @@ def main() -> None:
             run([python, "-m", "nkululeko.train", "--config", "run.ini"], cwd=folder)
 
         def train() -> None:
-            result = json.loads(undertone(home, "train", "emodb", "--method", "efcm", "--json"))
-            print(f"efcm: UAR {result['uar']:.1%}")
+            result = json.loads(undertone(home, "train", "emodb", "--json", "--method", *method))
+            print(f"UAR {result['uar']:.1%}")
 
         def from_nothing() -> None:
             undertone(home, "import_corpus", corpus_folder("emodb"), "--name", "emodb")
             train()
 
-        report("Import, then efcm, cold", seconds(from_nothing), seconds(theirs), "nkululeko")
+        report("Import, then train, cold", seconds(from_nothing), seconds(theirs), "nkululeko")
         report("Again, with features cached", seconds(train), seconds(theirs), "nkululeko")
 
 

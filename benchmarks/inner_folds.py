@@ -56,7 +56,7 @@ def main() -> None:
         started, confusion = time.perf_counter(), np.zeros((len(labels), len(labels)))
         for folds, fold in itertools.product(splits, range(arguments.folds)):
             held = np.flatnonzero(folds == fold).tolist()
-            probabilities, _ = experiment.test(experiment.fit(held, Monitor()), held)
+            probabilities = experiment.test(experiment.fit(held, Monitor()), held).probabilities
             confusion += metrics.confusion_matrix(truth[held], probabilities.argmax(1), len(labels))
         print(
             f"{method.name} {setting or 'defaults':60} UAR {metrics.uar(confusion):.1%}  "

@@ -109,6 +109,22 @@ def encode_wav(samples: np.ndarray, rate: int = SAMPLE_RATE) -> bytes:
     return buffer.getvalue()
 
 
+def encode_opus(samples: np.ndarray, bit_rate: int) -> bytes:
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", format="ogg") as container:
+        track = container.add_stream("libopus", rate=SAMPLE_RATE, layout="mono")
+        assert isinstance(track, av.AudioStream)
+        track.bit_rate = bit_rate
+        container.mux(track.encode(as_frame(samples)) + track.encode(None))
+    return buffer.getvalue()
+
+
+def as_frame(samples: np.ndarray) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[None], "flt", "mono")
+    frame.sample_rate, frame.pts = SAMPLE_RATE, 0
+    return frame
+
+
 def _to_pcm16(samples: np.ndarray) -> bytes:
     return np.rint(samples * 32768).clip(-32768, 32767).astype("<i2").tobytes()
 
@@ -155,9 +171,13 @@ def is_narrow_band(samples: np.ndarray) -> bool:
 
 
 def trim(samples: np.ndarray) -> np.ndarray:
-    """`samples` without the silence or background at either end, but for a 50 ms margin."""
+    return samples[spoken_part(samples)]
+
+
+def spoken_part(samples: np.ndarray) -> slice:
+    """All but the silence or background at either end, with a 50 ms margin."""
     levels = levels_db(samples)
     loudest, background = levels.max(), np.percentile(levels, 5)
     threshold = np.clip(background + 10, loudest - 35, loudest - 20)
     loud = np.flatnonzero(levels >= threshold)
-    return samples[max(loud[0] - 5, 0) * HOP : (loud[-1] + 6) * HOP]
+    return slice(max(int(loud[0]) - 5, 0) * HOP, min((int(loud[-1]) + 6) * HOP, len(samples)))

@@ -13,7 +13,8 @@ from ml.networks.peephole import PeepholeLSTM
 def main() -> None:
     buzz = (np.arange(SAMPLE_RATE) % 100 / 100).astype(np.float32)
     for method in METHODS.values():
-        extract(buzz, method.families(method.options()), normalise_level=True)
+        families = [each for each in method.families(method.options()) if not each.for_encoder]
+        extract(buzz, families, normalise_level=True)
     running_log_sum(torch.zeros(2, 2).double())
     PeepholeLSTM(2, 4)(torch.zeros(3, 2, 2)).sum().backward()
 

@@ -1,34 +1,85 @@
 """Changed copies of a clip: for augmenting a training fold, and for testing under interference.
 
 A condition is named by a string such as "clean", "speed:1.1" or "music:10", and the same name
-and seed always give the same sound, so its features can be cached.
+and seed always give the same sound, so its features can be cached. "room+noise:15" is two in turn.
 """
 
 import numpy as np
 import soxr
 
-from ml.audio import SAMPLE_RATE, trim
+from ml.audio import SAMPLE_RATE, decode, encode_opus, trim
 
 CLEAN = "clean"
 TELEPHONE = "telephone"
+QUIETER_DB = 12
+OPUS_BIT_RATE = 16_000  # of a poor call
+ROOM = (0.6, 0.0)  # seconds to fade by 60 dB, and the direct sound over the echoes in dB
 
 
 def apply_condition(samples: np.ndarray, condition: str, *, seed: int) -> np.ndarray:
     if condition == CLEAN:
         return samples
+    if "+" in condition:
+        first, _, rest = condition.partition("+")
+        return apply_condition(apply_condition(samples, first, seed=seed), rest, seed=seed)
     name, _, amount = condition.partition(":")
     samples = np.pad(samples, (0, max(0, SAMPLE_RATE // 10 - len(samples))))
     if name == "speed":
         return soxr.resample(samples, SAMPLE_RATE * float(amount), SAMPLE_RATE)
     if name == TELEPHONE:
         return soxr.resample(soxr.resample(samples, SAMPLE_RATE, 8000), 8000, SAMPLE_RATE)
+    if name == "quiet":
+        return np.rint(samples * 10 ** (-QUIETER_DB / 20) * 32768) / 32768
+    if name == "opus":
+        return decode(encode_opus(samples, OPUS_BIT_RATE)).samples
+    if name == "room":
+        return _in_room(samples, *ROOM, np.random.default_rng(seed))
     # Silence at the ends would lower the speech's level, and with it the true ratio.
     speech = trim(samples)
-    background = {"noise": _white_noise, "music": _music}[name](
-        len(speech), np.random.default_rng(seed)
-    )
-    gain = speech.std() / (background.std() + 1e-12) * 10 ** (-float(amount) / 20)
+    if name == "microphone":
+        return _other_microphone(speech, np.random.default_rng([seed, int(amount)]))
+    make = {"noise": _white_noise, "music": _music}[name]
+    return _over(speech, make(len(speech), np.random.default_rng(seed)), float(amount))
+
+
+def _over(speech: np.ndarray, background: np.ndarray, ratio_db: float) -> np.ndarray:
+    gain = speech.std() / (background.std() + 1e-12) * 10 ** (-ratio_db / 20)
     return (speech + gain * background).astype(np.float32)
+
+
+def _other_microphone(speech: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A random frequency response and, at random, a room, a noise and a codec."""
+    speech = _equalised(speech, rng.normal(0, 3, 6))
+    if rng.random() < 0.6:
+        speech = _in_room(speech, rng.uniform(0.2, 0.9), rng.uniform(-4, 10), rng)
+    if rng.random() < 0.6:
+        noise = _equalised(_white_noise(len(speech), rng), np.linspace(0, rng.uniform(-30, 5), 6))
+        speech = _over(speech, noise, rng.uniform(8, 30))
+    speech = speech * (0.5 / max(float(np.abs(speech).max()), 1e-6))
+    if rng.random() < 0.3:
+        speech = decode(encode_opus(speech, int(rng.integers(12_000, 32_000)))).samples
+    return speech
+
+
+def _equalised(samples: np.ndarray, octaves_db: np.ndarray) -> np.ndarray:
+    """With these gains at 250, 500, ... 8000 Hz."""
+    size = 1 << len(samples).bit_length()
+    hertz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE)
+    gains = 10 ** (np.interp(hertz, 250 * 2 ** np.arange(6), octaves_db) / 20)
+    return np.fft.irfft(np.fft.rfft(samples, size) * gains)[: len(samples)].astype(np.float32)
+
+
+def _in_room(
+    samples: np.ndarray, seconds: float, direct_db: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Polack's model of a room: the direct sound, then noise that fades exponentially."""
+    from scipy.signal import oaconvolve
+
+    time = np.arange(int(seconds * SAMPLE_RATE)) / SAMPLE_RATE
+    response = rng.standard_normal(len(time)) * 10 ** (-3 * time / seconds) * (time > 0.003)
+    response *= 10 ** (-direct_db / 20) / np.linalg.norm(response)
+    response[0] = 1
+    return oaconvolve(samples, response / np.linalg.norm(response)).astype(np.float32)
 
 
 def _white_noise(length: int, rng: np.random.Generator) -> np.ndarray:

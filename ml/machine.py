@@ -40,6 +40,12 @@ def single_threaded() -> Iterator[None]:
         yield
 
 
+def use_one_thread() -> None:
+    """For a thread of our own: OpenMP's limit is kept per thread, and a new one has none."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
 @lru_cache(maxsize=1)
 def _thread_pools(modules_loaded: int) -> ThreadpoolController:
     """Searching for the pools is slow, and only an import can add one."""

@@ -5,15 +5,18 @@ import io
 import json
 import pkgutil
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ml.audio import is_narrow_band
+from ml import audio
 from ml.conditions import TELEPHONE, apply_condition
+from ml.encoders import sources
 from ml.errors import InputError
-from ml.features import FEATURE_VERSION, extract, merge
+from ml.features import FEATURE_VERSION, Features, extract, merge
 from ml.methods import get_method
 from ml.methods.contract import Classifier, Method
 from ml.methods.options import parse_options
@@ -21,7 +24,9 @@ from ml.methods.options import parse_options
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
 FOLDERS = ("wide-band/", "narrow-band/")
-MAX_MODEL_BYTES = 1 << 30  # unpacked
+ENCODER = "encoder.zip"  # in an exported model, the pretrained encoder that it stands on
+CARD = "README.md"
+MAX_MODEL_BYTES = 4 << 30  # unpacked
 
 
 @dataclass(frozen=True)
@@ -38,16 +43,26 @@ class Model:
     def options(self) -> Any:
         return self.classifier.options
 
+    def label(self, file: str | Path) -> dict[str, Any]:
+        """An audio file's `label`, which is None without speech, and its `probabilities`."""
+        samples = audio.decode(Path(file).read_bytes()).samples
+        return answer(self.labels, self.predict(samples) if audio.has_speech(samples) else None)
+
     def predict(self, samples: np.ndarray) -> np.ndarray:
         """The probability of each of `labels`, for 16 kHz sound that `audio.has_speech`."""
+        classifier, features = self.listen(samples)
+        return classifier.predict_proba([features])[0]
+
+    def listen(self, samples: np.ndarray) -> tuple[Classifier[Any], Features]:
+        """The classifier that suits the sound, and the features for it."""
         if self.method.uses_table(self.options):
             raise InputError("This model also needs a table of features, so sound is not enough.")
         classifier = self.classifier
-        if self.narrow_band and is_narrow_band(samples):
+        if self.narrow_band and audio.is_narrow_band(samples):
             classifier, samples = self.narrow_band, apply_condition(samples, TELEPHONE, seed=0)
         families = self.method.families(self.options)
-        features = merge(extract(samples, families, normalise_level=self.options.normalise_level))
-        return classifier.predict_proba([features])[0]
+        parts = extract(samples, families, normalise_level=self.options.normalise_level)
+        return classifier, merge(parts)
 
     def to_bytes(self) -> bytes:
         manifest = {
@@ -68,11 +83,11 @@ class Model:
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes, device: str = "cpu") -> "Model":
+    def from_bytes(cls, content: bytes, device: str = "cpu", *, encoder: bytes = b"") -> "Model":
         try:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 if sum(entry.file_size for entry in archive.infolist()) > MAX_MODEL_BYTES:
-                    raise InputError("The model file unpacks to more than the limit of 1 GiB.")
+                    raise InputError("The model file unpacks to more than the limit of 4 GiB.")
                 files = {name: archive.read(name) for name in archive.namelist()}
             manifest = json.loads(files[MANIFEST])
             newer = manifest["format"] > FORMAT_VERSION
@@ -82,6 +97,8 @@ class Model:
         if newer:
             raise InputError("That model was made by a newer Undertone. Upgrade to use it.")
         method = get_method(manifest["method"])
+        if encoder := encoder or files.get(ENCODER, b""):
+            manifest["options"]["encoder"] = sources.adopt(encoder)
         options = parse_options(method.options, manifest["options"])
         classifier_class = pkgutil.resolve_name(method.classifier(options))
         classifiers = []
@@ -94,3 +111,25 @@ class Model:
         if not classifiers:
             raise InputError("That model file holds no classifier.")
         return cls(method, *classifiers)
+
+
+def load(file: str | Path) -> Model:
+    return Model.from_bytes(Path(file).read_bytes())
+
+
+def exported(content: bytes, *, card: str, encoder: bytes = b"") -> bytes:
+    """A model's file with its card, and with all that it needs on another machine."""
+    buffer = io.BytesIO(content)
+    with zipfile.ZipFile(buffer, "a") as archive:
+        archive.writestr(CARD, card)
+        if encoder:
+            archive.writestr(ENCODER, encoder)
+    return buffer.getvalue()
+
+
+def answer(labels: Sequence[str], probabilities: np.ndarray | None) -> dict[str, Any]:
+    """The likeliest label comes first. `probabilities` is None where nobody speaks."""
+    if probabilities is None:
+        return {"label": None, "probabilities": {}, "note": "no speech"}
+    ranked = {labels[index]: float(probabilities[index]) for index in np.argsort(-probabilities)}
+    return {"label": next(iter(ranked)), "probabilities": ranked}

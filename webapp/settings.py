@@ -47,6 +47,7 @@ INSTALLED_APPS = [
     "webapp.corpora",
     "webapp.listening",
     "webapp.experiments",
+    "webapp.review",
     "webapp.stewardship",
 ]
 

@@ -8,5 +8,6 @@ urlpatterns = [
     path("", include("webapp.corpora.urls")),
     path("", include("webapp.listening.urls")),
     path("", include("webapp.experiments.urls")),
+    path("", include("webapp.review.urls")),
     path("", include("webapp.stewardship.urls")),
 ]

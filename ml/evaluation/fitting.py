@@ -2,12 +2,13 @@
 
 import dataclasses
 import pkgutil
+import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
 from ml.conditions import TELEPHONE
 from ml.errors import InputError
@@ -15,9 +16,16 @@ from ml.evaluation.protocols import Example, kin, speaker_groups, training_indic
 from ml.features import Features
 from ml.features.cache import FeatureCache
 from ml.machine import single_threaded
-from ml.methods.contract import Classifier, Method, Monitor, TrainingSet
+from ml.methods.contract import Classifier, Method, Monitor, Trace, TrainingSet
 from ml.methods.options import Options
 from ml.model import Model
+
+
+@dataclass(frozen=True)
+class Outcome:
+    probabilities: np.ndarray  # over all of the experiment's labels; 0 for one that training lacked
+    findings: dict[str, Any]
+    traces: list[Trace]  # one for each clip, if the method has any
 
 
 @dataclass(frozen=True)
@@ -36,14 +44,25 @@ class Experiment:
 
     @property
     def device_name(self) -> str:
-        return "CPU" if self.device == "cpu" else torch.cuda.get_device_name(self.device)
+        if self.device == "cpu":
+            return "CPU"
+        import torch
+
+        return torch.cuda.get_device_name(self.device)
+
+    def with_options(self, **changes: Any) -> "Experiment":
+        return dataclasses.replace(self, options=dataclasses.replace(self.options, **changes))
 
     def prepare(self, monitor: Monitor, *, final: bool = False) -> None:
         """Fill the cache with all the features that any fold, or the final model, needs."""
         options = self.options
-        conditions = {*options.training_conditions, TELEPHONE if final else options.test_condition}
+        wanted = [(each.audio, c) for each in self.examples for c in options.training_conditions]
+        if final:
+            wanted += [(each.audio, TELEPHONE) for each in self._for_telephone().examples]
+        else:
+            wanted += [(each.audio, options.test_condition) for each in self.examples]
         self.cache.fill(
-            [(example.audio, condition) for example in self.examples for condition in conditions],
+            wanted,
             self.method.families(options),
             normalise_level=options.normalise_level,
             on_progress=monitor.progress,
@@ -59,59 +78,79 @@ class Experiment:
         A wide-band classifier is little better than chance there, and mixing both kinds of sound
         into one costs it accuracy on the rest.
         """
+        if self.options.by_speaker:  # a new file comes without its speaker's other clips
+            return self.with_options(normalise_speaker=False).fit_final(monitor)
         conditions = self.options.training_conditions
         wide = self._fit([], conditions, monitor.part(0, 0.5))
         # As many copies, so that a network takes as many steps.
-        narrow = self._fit([], [TELEPHONE] * len(conditions), monitor.part(0.5, 1))
+        narrow = self._for_telephone()._fit([], [TELEPHONE] * len(conditions), monitor.part(0.5, 1))
         return Model(self.method, wide, narrow)
+
+    def _for_telephone(self) -> "Experiment":
+        if not (most := self.options.telephone_clips):
+            return self
+        mixed = sorted(self.examples, key=lambda example: example.audio)  # by hash, so at random
+        chosen = ([each for each in mixed if each.label == label][:most] for label in self.labels)
+        return dataclasses.replace(self, examples=[each for own in chosen for each in own])
+
+    def groups(self, examples: Sequence[Example]) -> np.ndarray:
+        """What an inner split of `examples` keeps together."""
+        groups = speaker_groups(examples) if self.speaker_independent else kin(examples)
+        return groups if len(set(groups)) >= 3 else kin(examples)
 
     def _fit(
         self, held_out: Sequence[int], conditions: Sequence[str], monitor: Monitor
     ) -> Classifier[Any]:
         examples = [self.examples[index] for index in training_indices(self.examples, held_out)]
-        labels, targets = np.unique([example.label for example in examples], return_inverse=True)
-        groups = speaker_groups(examples) if self.speaker_independent else kin(examples)
-        if len(set(groups)) < 3:
-            groups = kin(examples)
+        names, targets = np.unique([example.label for example in examples], return_inverse=True)
+        labels, copies = names.tolist(), len(conditions)
         training = TrainingSet(
-            [clip for condition in conditions for clip in self._features(examples, condition)],
-            np.tile(targets, len(conditions)),
-            np.tile([example.sex for example in examples], len(conditions)),
-            np.tile(groups, len(conditions)),
-            np.arange(len(conditions) * len(examples)) < len(examples),
+            [clip for each in conditions for clip in self.features(examples, each, examples)],
+            np.tile(targets, copies),
+            np.tile([example.sex for example in examples], copies),
+            np.tile(self.groups(examples), copies),
+            np.arange(copies * len(examples)) < len(examples),
+            np.tile([example.shares_of(labels) for example in examples], (copies, 1)),
         )
         options: Any = self.options
         classifier_class = pkgutil.resolve_name(self.method.classifier(options))
+        torch = sys.modules.get("torch")  # a classifier that needs it has just loaded it
         while True:
-            torch.manual_seed(self.seed)
-            classifier = classifier_class(options, labels.tolist(), self.device)
+            if torch:
+                torch.manual_seed(self.seed)
+            classifier = classifier_class(options, labels, self.device)
             try:
                 with single_threaded():
                     classifier.fit(training, monitor)
                 return classifier
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not torch or not isinstance(error, torch.OutOfMemoryError):
+                    raise
                 if getattr(options, "batch_size", 0) < 4:
                     raise InputError("The GPU ran out of memory. Run this on the CPU.") from None
                 options = dataclasses.replace(options, batch_size=options.batch_size // 2)
             del classifier
             torch.cuda.empty_cache()
 
-    def test(self, model: Model, held_out: Sequence[int]) -> tuple[np.ndarray, dict[str, Any]]:
-        """Probabilities over all of `labels`, with 0 for one that training lacked; and findings."""
+    def test(self, model: Model, held_out: Sequence[int]) -> Outcome:
         examples = [self.examples[index] for index in held_out]
-        features = self._features(examples, self.options.test_condition)
-        probabilities = np.zeros((len(examples), len(self.labels)))
+        features = self.features(examples, self.options.test_condition, self.examples)
         with single_threaded():
-            known = [self.labels.index(label) for label in model.labels]
-            probabilities[:, known] = model.classifier.predict_proba(features)
+            own = model.classifier.predict_proba(features)
+            if not np.isfinite(own).all():
+                raise InputError("Training diverged. Try a lower learning rate.")
             findings = model.classifier.findings(features, examples)
-        if not np.isfinite(probabilities).all():
-            raise InputError("Training diverged. Try a lower learning rate.")
-        if model.options != self.options:
+            traces = model.classifier.traces(features, own.argmax(axis=1))
+        probabilities = np.zeros((len(examples), len(self.labels)))
+        probabilities[:, [self.labels.index(label) for label in model.labels]] = own
+        if getattr(model.options, "batch_size", 0) != getattr(self.options, "batch_size", 0):
             findings["reduced_batch_size"] = model.options.batch_size
-        return probabilities, findings
+        return Outcome(probabilities, findings, traces)
 
-    def _features(self, examples: Sequence[Example], condition: str) -> list[Features]:
+    def features(
+        self, examples: Sequence[Example], condition: str, among: Sequence[Example] = ()
+    ) -> list[Features]:
+        """`among` holds the clips by which a speaker may be normalised."""
         features = self.cache.load(
             [(example.audio, condition) for example in examples],
             self.method.families(self.options),
@@ -120,4 +159,19 @@ class Experiment:
         if self.method.uses_table(self.options):
             for clip, example in zip(features, examples, strict=True):
                 clip["table"] = np.array(example.table, np.float32)
+        if self.options.by_speaker and among:
+            clips_of = defaultdict(list)
+            for example in among:
+                clips_of[example.speaker].append(example)
+            means = {
+                speaker: _mean(self.features(clips_of[speaker], condition))
+                for speaker in {example.speaker for example in examples}
+            }
+            for clip, example in zip(features, examples, strict=True):
+                for name, mean in means[example.speaker].items():
+                    clip[name] = (clip[name] - mean).astype(clip[name].dtype)
         return features
+
+
+def _mean(features: Sequence[Features]) -> Features:
+    return {name: np.mean([clip[name] for clip in features], 0, np.float32) for name in features[0]}

@@ -1,5 +1,6 @@
 """Figures from held-out predictions. In a confusion matrix, rows are the truth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,7 +83,36 @@ def intervals(truth: np.ndarray, predicted: np.ndarray, speakers: np.ndarray) ->
     )
 
 
-def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Two classifiers' probabilities, multiplied. The floor keeps a forest's zero from a veto."""
-    joint = np.maximum(first, 1e-3) * np.maximum(second, 1e-3)
+@dataclass(frozen=True)
+class Bin:
+    clips: int
+    confidence: float
+    accuracy: float
+
+
+def reliability(confidence: np.ndarray, right: np.ndarray) -> list[Bin]:
+    """The clips in ten bins of equal width, by how sure the classifier was. None is empty."""
+    places = np.minimum(confidence * 10, 9).astype(int)
+    masks = (places == place for place in np.unique(places))
+    return [Bin(int(m.sum()), float(confidence[m].mean()), float(right[m].mean())) for m in masks]
+
+
+def calibration_error(bins: Sequence[Bin]) -> float:
+    gaps = [abs(each.confidence - each.accuracy) for each in bins]
+    return float(np.average(gaps, weights=[each.clips for each in bins]))
+
+
+def doubt(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """For each clip, the best other label's probability less that of its own: from -1 to 1."""
+    own = np.arange(probabilities.shape[1]) == truth[:, None]
+    return np.where(own, 0, probabilities).max(axis=1) - probabilities[own]
+
+
+def product(members: Sequence[np.ndarray]) -> np.ndarray:
+    """Classifiers' probabilities, multiplied. The floor keeps a forest's zero from a veto."""
+    joint = np.maximum(members, 1e-3).prod(axis=0)
     return joint / joint.sum(axis=-1, keepdims=True)
+
+
+def average(members: Sequence[np.ndarray]) -> np.ndarray:
+    return np.mean(members, axis=0)

@@ -23,6 +23,14 @@ class Example:
     recording: str = ""  # what it was cut from
     fingerprint: str = ""  # the hash of the decoded sound
     table: Sequence[float] | None = None  # features from another modality
+    shares: Mapping[str, float] | None = None  # of the listeners' votes
+
+    def shares_of(self, labels: Sequence[str]) -> list[float]:
+        """The votes' shares among `labels`. Without votes, its own label has them all."""
+        shares = [(self.shares or {}).get(label, 0.0) for label in labels]
+        if total := sum(shares):
+            return [share / total for share in shares]
+        return [float(label == self.label) for label in labels]
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ Extractors are named here and imported on first use, so reading the cache loads 
 """
 
 import pkgutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,19 +21,23 @@ class Family:
 
     extractor: str
     arguments: tuple[str, ...] = ()
+    # It takes a bare `Utterance`, and may run on a GPU.
+    for_encoder: bool = field(default=False, repr=False)
+
+    def load(self) -> Callable[..., Features]:
+        return pkgutil.resolve_name(f"{__name__}.{self.extractor}")
 
 
 def extract(
-    samples: np.ndarray, families: Sequence[Family], *, normalise_level: bool
+    samples: np.ndarray, families: Sequence[Family], *, normalise_level: bool, device: str = "cpu"
 ) -> list[Features]:
     """Each family's features for one clip of 16 kHz sound. The families share their spectra."""
-    from ml.features.speech import Speech
-
-    speech = Speech(samples, normalise_level=normalise_level)
-    return [
-        pkgutil.resolve_name(f"{__name__}.{family.extractor}")(speech, *family.arguments)
-        for family in families
-    ]
+    is_bare = all(family.for_encoder for family in families)
+    kind = pkgutil.resolve_name(
+        __name__ + (".utterance:Utterance" if is_bare else ".speech:Speech")
+    )
+    speech = kind(samples, normalise_level=normalise_level, device=device)
+    return [family.load()(speech, *family.arguments) for family in families]
 
 
 def merge(parts: Sequence[Features]) -> Features:

@@ -1,7 +1,6 @@
 """Features on disk, keyed by audio hash, feature options and feature version."""
 
 import hashlib
-import importlib
 import io
 import os
 import random
@@ -16,7 +15,7 @@ import safetensors.numpy
 from ml import audio
 from ml.conditions import apply_condition
 from ml.features import FEATURE_VERSION, Family, Features, extract, merge
-from ml.machine import single_threaded, usable_cores, write_atomically
+from ml.machine import single_threaded, usable_cores, use_one_thread, write_atomically
 
 MOST_THREADS = 4  # more would wait for the interpreter; a run's other folds fill the other cores
 Wanted = Sequence[tuple[str, str]]  # (audio hash, condition)
@@ -31,6 +30,7 @@ def folder_for(root: Path, sha256: str) -> str:
 class FeatureCache:
     root: Path
     read_audio: Callable[[str], bytes]  # a clip's original bytes, by their hash
+    device: str = "cpu"
 
     def fill(
         self,
@@ -51,7 +51,9 @@ class FeatureCache:
                 sha256, condition = key
                 samples = audio.decode(self.read_audio(sha256)).samples
                 samples = apply_condition(samples, condition, seed=int(sha256[:8], 16))
-                parts = extract(samples, list(paths), normalise_level=normalise_level)
+                parts = extract(
+                    samples, list(paths), normalise_level=normalise_level, device=self.device
+                )
                 for path, part in zip(paths.values(), parts, strict=True):
                     packed = {name: values.copy(order="C") for name, values in part.items()}
                     write_atomically(Path(path), safetensors.numpy.save(packed))
@@ -61,8 +63,14 @@ class FeatureCache:
             return
         # In random order, workers that start together share the clips rather than repeat them.
         random.shuffle(missing)
-        importlib.import_module("ml.features.speech")  # now, so that its BLAS is limited too
-        with single_threaded(), ThreadPoolExecutor(min(usable_cores(), MOST_THREADS)) as pool:
+        for family in families:
+            family.load()  # now, so that the thread pools that it brings are limited too
+        with (
+            single_threaded(),
+            ThreadPoolExecutor(
+                min(usable_cores(), MOST_THREADS), initializer=use_one_thread
+            ) as pool,
+        ):
             for done, _ in enumerate(pool.map(compute, missing), start=1):
                 on_progress(done / len(missing))
 
@@ -81,7 +89,10 @@ class FeatureCache:
 
     def _path(self, sha256: str, condition: str, family: Family, normalise_level: bool) -> str:
         # Strings, since making a Path takes longer than reading one of these small files.
-        return f"{folder_for(self.root, sha256)}/{_file_name(family, condition, normalise_level)}"
+        # A GPU's sums differ in their last digits, and a run on the CPU must repeat exactly.
+        place = "gpu-" if family.for_encoder and self.device != "cpu" else ""
+        name = _file_name(family, condition, normalise_level)
+        return f"{folder_for(self.root, sha256)}/{place}{name}"
 
 
 def _read(path: str) -> bytes:

@@ -4,26 +4,18 @@ from functools import cached_property
 
 import numpy as np
 
-from ml.audio import HOP, SAMPLE_RATE, trim
+from ml.audio import HOP
 from ml.features import spectra
 from ml.features.formants import track_formants
 from ml.features.pitch import harmonic_spectra, track_pitch
 from ml.features.syllables import find_syllables
+from ml.features.utterance import Utterance
 
-SHORTEST = SAMPLE_RATE // 10  # samples: enough for a frame in each HMM state
-REFERENCE_RMS = 0.1
 SHORT_WINDOW = 480  # samples: 30 ms
 
 
-class Speech:
+class Speech(Utterance):
     """Trimmed sound and its tracks. Every track has one row per 10 ms."""
-
-    def __init__(self, samples: np.ndarray, *, normalise_level: bool = True) -> None:
-        samples = trim(samples)
-        samples = samples - samples.mean()
-        if normalise_level:
-            samples *= REFERENCE_RMS / max(float(samples.std()), 1e-6)
-        self.samples = np.pad(samples, (0, max(0, SHORTEST - len(samples)))).astype(np.float32)
 
     @cached_property
     def emphasised(self) -> np.ndarray:

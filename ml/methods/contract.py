@@ -12,6 +12,7 @@ from ml.features import Family, Features
 from ml.methods.options import OptionsT
 
 Files = dict[str, bytes]
+TRACE_STEPS = 120
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,12 @@ class TrainingSet:
     sexes: np.ndarray  # "female", "male" or ""
     groups: np.ndarray  # what an inner split must keep together: a speaker, or a clip's copies
     original: np.ndarray  # False for an augmented copy
+    shares: np.ndarray  # of the votes, for each label
 
     def subset(self, chosen: np.ndarray) -> "TrainingSet":
         """The items where the mask `chosen` is true."""
         features = [self.features[index] for index in np.flatnonzero(chosen).tolist()]
-        columns = (self.targets, self.sexes, self.groups, self.original)
+        columns = (self.targets, self.sexes, self.groups, self.original, self.shares)
         return TrainingSet(features, *(column[chosen] for column in columns))
 
     def inner_folds(self, count: int) -> list[np.ndarray]:
@@ -35,6 +37,29 @@ class TrainingSet:
         folds = stratified_folds(self.targets, self.groups, [1 / count] * count, seed=0)
         masks = [folds == fold for fold in np.unique(folds)]
         return masks if len(masks) > 1 else []
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a classifier made of each moment of a trimmed clip, in even steps."""
+
+    kind: str  # "attention", in per cent of its peak, or "states", from 0
+    values: list[int]
+
+    @classmethod
+    def of_attention(cls, weights: np.ndarray) -> "Trace":
+        means = np.array([part.mean() for part in _steps(weights)])
+        return cls("attention", np.rint(100 * means / means.max()).astype(int).tolist())
+
+    @classmethod
+    def of_states(cls, states: np.ndarray) -> "Trace":
+        return cls("states", [int(part[len(part) // 2]) for part in _steps(states)])
+
+
+def _steps(values: np.ndarray) -> list[np.ndarray]:
+    """`values` in at most TRACE_STEPS stretches."""
+    starts = np.linspace(0, len(values), min(len(values), TRACE_STEPS), endpoint=False)
+    return np.split(values, starts[1:].astype(int))
 
 
 class Monitor:
@@ -46,9 +71,9 @@ class Monitor:
     def plot(self, curve: str, axis: str, x: float, y: float) -> None:
         """A new point of a learning curve, whose horizontal axis is named `axis`."""
 
-    def part(self, start: float, stop: float) -> "Monitor":
+    def part(self, start: float, stop: float, *, plots: bool = True) -> "Monitor":
         """A monitor for the stretch of the work from `start` to `stop`."""
-        return _Part(self, start, stop)
+        return _Part(self, start, stop, plots)
 
 
 @dataclass
@@ -56,12 +81,14 @@ class _Part(Monitor):
     whole: Monitor
     start: float
     stop: float
+    plots: bool
 
     def progress(self, share: float) -> None:
         self.whole.progress(self.start + share * (self.stop - self.start))
 
     def plot(self, curve: str, axis: str, x: float, y: float) -> None:
-        self.whole.plot(curve, axis, x, y)
+        if self.plots:
+            self.whole.plot(curve, axis, x, y)
 
 
 class Classifier(ABC, Generic[OptionsT]):
@@ -88,6 +115,10 @@ class Classifier(ABC, Generic[OptionsT]):
     def findings(self, held_out: Sequence[Features], examples: Sequence[Example]) -> dict[str, Any]:
         """What else the run's page shows of this fit, as JSON."""
         return {}
+
+    def traces(self, features: Sequence[Features], named: np.ndarray) -> list[Trace]:
+        """One for each clip, or none at all. `named` holds the index of each clip's label."""
+        return []
 
 
 @dataclass(frozen=True)

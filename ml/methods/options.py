@@ -16,9 +16,13 @@ AUGMENTATIONS = {
     "speed": ("speed:0.93", "speed:1.07"),
     "telephone": (TELEPHONE,),
     "all": ("speed:0.93", "speed:1.07", TELEPHONE),
+    "microphones": tuple(f"microphone:{number}" for number in range(1, 7)),
 }
-Augmentation = Literal["none", "speed", "telephone", "all"]
-AUGMENT_HELP = "Extra training copies: 7 % slower and faster, or cut to a telephone's band."
+Augmentation = Literal["none", "speed", "telephone", "all", "microphones"]
+AUGMENT_HELP = (
+    "Extra training copies: 7 % slower and faster, in a telephone's band, both, "
+    "or through six random rooms and microphones."
+)
 LEVEL_HELP = "Bring every clip to one loudness, so that a microphone's gain does not matter."
 
 
@@ -41,6 +45,19 @@ class Options:
         "none", "Synthesised interference, added to the held-out clips only."
     )
     test_snr: float = option(10.0, "Speech over that interference, in dB.", between=(-20, 60))
+    test_channel: Literal["none", "quiet", "opus", "room"] = option(
+        "none", "Play the held-out clips 12 dB quieter, through Opus, or in a reverberant room."
+    )
+
+    @property
+    def by_speaker(self) -> bool:
+        """Whether features are normalised by speaker, which a method may offer."""
+        return getattr(self, "normalise_speaker", False)
+
+    @property
+    def telephone_clips(self) -> int | None:
+        """The most of each label that a final model's telephone classifier learns from."""
+        return None
 
     @property
     def training_conditions(self) -> tuple[str, ...]:
@@ -48,9 +65,19 @@ class Options:
 
     @property
     def test_condition(self) -> str:
-        if self.test_background == "none":
-            return CLEAN
-        return f"{self.test_background}:{self.test_snr:g}"
+        steps = [self.test_channel] if self.test_channel != "none" else []
+        if self.test_background != "none":
+            steps.append(f"{self.test_background}:{self.test_snr:g}")
+        return "+".join(steps) or CLEAN
+
+    @property
+    def caveats(self) -> list[str]:
+        """What sets a figure with these options apart from one without."""
+        channels = {"quiet": "12 dB quieter", "opus": "through Opus", "room": "in a room"}
+        found = [f"tested {channels[self.test_channel]}"] if self.test_channel != "none" else []
+        if self.test_background != "none":
+            found.append(f"tested in {self.test_background} at {self.test_snr:g} dB")
+        return [*found, "normalised by speaker"] if self.by_speaker else found
 
     def additions(self) -> dict[str, object]:
         """The options in force that the method's paper does not have."""

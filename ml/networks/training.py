@@ -46,13 +46,25 @@ def train(
     *,
     lengths: Sequence[int] | None = None,
     title: str = "",
+    slower: tuple[nn.Module, float] | None = None,
 ) -> None:
-    """Adam on balanced cross-entropy. `logits_of` runs the network on a batch of indices."""
-    parameters = list(network.parameters())
+    """Adam on balanced cross-entropy. `logits_of` runs the network on a batch of indices.
+
+    `slower` is a part of the network, and its share of the learning rate.
+    """
+    parameters = [each for each in network.parameters() if each.requires_grad]
+    slow = set(slower[0].parameters()) if slower else set()
+    groups = [
+        {"params": [each for each in parameters if each not in slow], "share": 1.0},
+        {
+            "params": [each for each in parameters if each in slow],
+            "share": slower[1] if slower else 0,
+        },
+    ]
     truth = torch.as_tensor(targets, device=parameters[0].device)
     weights = balanced_weights(truth, int(truth.max()) + 1)[truth]
     optimiser = torch.optim.AdamW(
-        parameters, weight_decay=recipe.weight_decay, fused=truth.device.type in ("cpu", "cuda")
+        groups, weight_decay=recipe.weight_decay, fused=truth.device.type in ("cpu", "cuda")
     )
     suffix = f", {title}" if title else ""
     network.train()
@@ -64,7 +76,8 @@ def train(
         for step, which in enumerate(torch.randperm(len(batches)).tolist()):
             batch = batches[which]
             share_done = (epoch + (step + 0.5) / len(batches)) / recipe.epochs
-            optimiser.param_groups[0]["lr"] = recipe.rate(share_done)
+            for group in optimiser.param_groups:
+                group["lr"] = group["share"] * recipe.rate(share_done)
             logits = logits_of(batch)
             losses = functional.cross_entropy(logits, truth[batch], reduction="none")
             loss = (losses * weights[batch]).sum()

@@ -23,6 +23,8 @@ HELD_OUT = [index for index, example in enumerate(EXAMPLES) if example.speaker =
 
 
 def experiment(cache_root, method, examples=EXAMPLES, *, seed=0, device="cpu", **settings):
+    if method == "encoder":
+        settings = {"preset": "quick"} | settings
     options = parse_options(METHODS[method].options, settings)
     return Experiment(
         METHODS[method], options, examples, FeatureCache(cache_root, BY_HASH.get), seed, device

@@ -17,7 +17,8 @@ def settled_state(**settings):
     fitted = CognitiveMap(EfcmOptions(ridge=False, **settings), LABELS, "cpu")
     features = [{"all": vector} for vector in VECTORS]
     fitted.fit(
-        TrainingSet(features, TARGETS, np.full(40, ""), np.arange(40), np.ones(40, bool)), Monitor()
+        TrainingSet(features, TARGETS, np.full(40, ""), np.arange(40), np.ones(40, bool), TARGETS),
+        Monitor(),
     )
     return fitted._settle(fitted._inputs(VECTORS) @ fitted.input_weights).numpy()
 

@@ -25,7 +25,7 @@ def test_the_gpu_kernels_follow_the_definition(shape):
 def test_a_model_trains_on_the_gpu_and_predicts_alike_on_the_cpu(tmp_path, method):
     trial = experiment(tmp_path, method, device="cuda")
     model = trial.fit(HELD_OUT, Monitor())
-    probabilities, _ = trial.test(model, HELD_OUT)
+    probabilities = trial.test(model, HELD_OUT).probabilities
     assert share_right(trial, probabilities) > 0.75
-    on_cpu, _ = trial.test(Model.from_bytes(model.to_bytes()), HELD_OUT)
+    on_cpu = trial.test(Model.from_bytes(model.to_bytes()), HELD_OUT).probabilities
     assert on_cpu == pytest.approx(probabilities, abs=0.01)

@@ -67,7 +67,7 @@ def five_emotions(count):
     targets = np.arange(count) % 5
     features = [{"frames": walk(40, offsets[target], 33)} for target in targets]
     return labels, TrainingSet(
-        features, targets, np.full(count, ""), np.arange(count), np.ones(count, bool)
+        features, targets, np.full(count, ""), np.arange(count), np.ones(count, bool), targets
     )
 
 

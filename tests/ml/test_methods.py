@@ -46,7 +46,9 @@ def test_it_learns_and_survives_saving(cache, variant):
     method, settings = VARIANTS[variant]
     trial = experiment(cache, method, **settings)
     model = trial.fit(HELD_OUT, Monitor())
-    probabilities, findings = trial.test(model, HELD_OUT)
+    outcome = trial.test(model, HELD_OUT)
+    probabilities, findings = outcome.probabilities, outcome.findings
+    assert len(outcome.traces) in (0, len(HELD_OUT))
     assert probabilities.sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert share_right(trial, probabilities) > 0.75
     assert json.loads(json.dumps(findings, allow_nan=False)) is not None
@@ -55,7 +57,7 @@ def test_it_learns_and_survives_saving(cache, variant):
     names = zipfile.ZipFile(io.BytesIO(saved)).namelist()
     assert all(name.endswith((".json", ".safetensors", ".skops")) for name in names)
     loaded = Model.from_bytes(saved)
-    assert trial.test(loaded, HELD_OUT)[0] == pytest.approx(probabilities, abs=1e-6)
+    assert trial.test(loaded, HELD_OUT).probabilities == pytest.approx(probabilities, abs=1e-6)
     if not trial.method.uses_table(trial.options):
         samples = audio.decode(FILES[EXAMPLES[HELD_OUT[0]].name]).samples
         assert loaded.predict(samples) == pytest.approx(probabilities[0], abs=1e-4)
@@ -68,7 +70,8 @@ def test_nothing_about_the_held_out_clips_reaches_the_model(cache, method):
     changes = {"label": "anger", "sex": "female", "audio": "0" * 64, "table": [9.0, 9.0]}
     blinded = experiment(cache, method, with_held_out_changed(**changes))
     first, second = (
-        usual.test(trial.fit(HELD_OUT, Monitor()), HELD_OUT)[0] for trial in (usual, blinded)
+        usual.test(trial.fit(HELD_OUT, Monitor()), HELD_OUT).probabilities
+        for trial in (usual, blinded)
     )
     assert np.array_equal(first, second)
 
@@ -77,7 +80,7 @@ def test_nothing_about_the_held_out_clips_reaches_the_model(cache, method):
 def test_two_clips_and_a_label_that_training_lacks(cache, method):
     examples = [EXAMPLES[0], EXAMPLES[-1], replace(EXAMPLES[1], label="awe")]
     trial = experiment(cache, method, examples)
-    probabilities, _ = trial.test(trial.fit([2], Monitor()), [2])
+    probabilities = trial.test(trial.fit([2], Monitor()), [2]).probabilities
     assert probabilities.sum() == pytest.approx(1)
     assert probabilities[0, trial.labels.index("awe")] == 0
 
@@ -87,7 +90,7 @@ def test_a_clips_answer_does_not_depend_on_its_batch(cache, method):
     settings = {"classifier": "gated_cnn"} if method == "hmm" else {}
     trial = experiment(cache, method, epochs=2, **settings)
     classifier = trial.fit(HELD_OUT, Monitor()).classifier
-    (long,) = trial._features(EXAMPLES[:1], "clean")
+    (long,) = trial.features(EXAMPLES[:1], "clean")
     short = {"frames": long["frames"][:7]}
     together = classifier.predict_proba([long, short])[1]
     assert together == pytest.approx(classifier.predict_proba([short])[0], abs=1e-5)
@@ -107,10 +110,9 @@ def test_test_clips_are_routed_by_their_sound_and_not_their_metadata(cache):
         for each in (EXAMPLES, with_held_out_changed(sex="female"))
     )
     model = usual.fit(HELD_OUT, Monitor())
-    (first, found), (second, other) = (
-        trial.test(model, HELD_OUT) for trial in (usual, mislabelled)
-    )
-    assert np.array_equal(first, second)
+    first, second = (trial.test(model, HELD_OUT) for trial in (usual, mislabelled))
+    found, other = first.findings, second.findings
+    assert np.array_equal(first.probabilities, second.probabilities)
     assert found["sex"]["right"] + other["sex"]["right"] == len(HELD_OUT)
     assert len(found["kept"]["female"]) >= 8
 
@@ -125,7 +127,9 @@ def test_out_of_memory_halves_the_batch(cache, monkeypatch):
 
     monkeypatch.setattr(IlstmClassifier, "fit", fit_in_little_memory)
     trial = experiment(cache, "ilstm", epochs=1)
-    assert trial.test(trial.fit(HELD_OUT, Monitor()), HELD_OUT)[1] == {"reduced_batch_size": 8}
+    assert trial.test(trial.fit(HELD_OUT, Monitor()), HELD_OUT).findings == {
+        "reduced_batch_size": 8
+    }
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -19,6 +19,17 @@ print(json.dumps([[each.probabilities.tolist() for each in run] for run in runs]
 """
 
 
+def test_with_no_network_a_run_says_how_to_supply_the_encoder(tmp_path, corpus_folder):
+    site = Site(tmp_path)
+    site.environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub")}
+    site.environment.pop("HF_HUB_CACHE", None)
+    site.json("import_corpus", corpus_folder, "--name", "voices")
+    done = site.run("train", "voices", "--method", "encoder")
+    assert done.returncode
+    assert "set the option encoder=FOLDER" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_up_listens_on_loopback_and_leaves_nothing_behind(tmp_path, corpus_folder, number):
     with Site(tmp_path / "home").start("--import", corpus_folder) as site:

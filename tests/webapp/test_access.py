@@ -27,8 +27,11 @@ MEMBERS = {
     "recording": "recording recording_regions recording_audio",
     "study": "study edit_study agreement study_action add_checks remove_check export_votes",
     "participant": "exclude",
-    "dataset": "dataset compare_datasets launch reproduce export_dataset",
-    "run": "run cell run_action predict model_file",
+    "dataset": "dataset compare_datasets launch reproduce export_dataset repeat leaderboard "
+    "leaderboard_action board_table",
+    "row": "row_audio",
+    "run": "run cell run_action predict model_file compare_runs breakdowns analysis held_out_clip "
+    "doubts send_back label_corpus take_away run_table settings_file model_card",
     "suite": "suite",
     "export": "export export_file",
 }
@@ -66,6 +69,7 @@ def test_who_may_do_what(owner, corpus, make_study):
         "participant": listener.seat.pk,
         "dataset": dataset.pk,
         "run": run,
+        "row": dataset.rows.filter(label=hostile).first().pk,
         "export": dataset_exports.start_export(dataset, "audformat").pk,
     }
     work()
@@ -82,7 +86,11 @@ def test_who_may_do_what(owner, corpus, make_study):
             "item_id": study.items.first().pk,
             "preset": "emodb",
             "key": "none",
-            "format": "csv" if name == "export_votes" else "labels",
+            "format": "labels" if name == "export_dataset" else "csv",
+            "other_id": run,
+            "row_id": objects["row"],
+            "kind": "map",
+            "name": "speaker",
             "token": listener.state["hand"][0]["token"],
         }
         url = (

@@ -1,17 +1,19 @@
 """The geometry of charts. Templates under charts/ draw it as SVG that stands alone in a paper."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.template.loader import render_to_string
 
+from ml.evaluation.metrics import Bin
 from webapp.common.colours import EMOTION_COLOURS, colour_of
 
 CELL = 54
 LETTER_WIDTH = 7.4
 LONGEST_NAME = 18
+MATRIX_AXES = ("True label", "Predicted label")
 SERIES_COLOURS = list(EMOTION_COLOURS.values())
 
 
@@ -22,10 +24,40 @@ def confusion_chart(
     in_percent: bool = False,
     cell_url: str = "",
     columns: Sequence[str] | None = None,
-    axes: tuple[str, str] = ("True label", "Predicted label"),
+    axes: tuple[str, str] = MATRIX_AXES,
 ) -> str:
     """Shaded by each cell's share of its row. With `cell_url`, a cell opens its clips."""
-    columns = columns or labels
+
+    def look(row: int, column: int) -> dict[str, Any]:
+        share = counts[row][column] / max(sum(counts[row]), 1)
+        return {"share": share, "text": f"{100 * share:.0f}" if in_percent else counts[row][column]}
+
+    return _matrix(labels, columns or labels, counts, look, cell_url, axes)
+
+
+def difference_chart(labels: Sequence[str], changes: Sequence[Sequence[int]]) -> str:
+    """Blue where a change is for the better: more on the diagonal, or fewer off it."""
+    largest = max(abs(change) for row in changes for change in row) or 1
+
+    def look(row: int, column: int) -> dict[str, Any]:
+        change = changes[row][column]
+        return {
+            "share": abs(change) / largest,
+            "text": f"{change:+}".replace("-", "−") if change else 0,
+            "fill": "#0072b2" if (change > 0) == (row == column) else "#c44e00",
+        }
+
+    return _matrix(labels, labels, changes, look, "", MATRIX_AXES)
+
+
+def _matrix(
+    labels: Sequence[str],
+    columns: Sequence[str],
+    counts: Sequence[Sequence[int]],
+    look: Callable[[int, int], dict[str, Any]],
+    cell_url: str,
+    axes: tuple[str, str],
+) -> str:
     margin = 40 + LETTER_WIDTH * min(max(map(len, [*labels, *columns])), LONGEST_NAME)
     left, top = round(margin + 8), round(22 + 0.7 * margin)
     cells = [
@@ -37,8 +69,8 @@ def confusion_chart(
             "truth": labels[row],
             "predicted": columns[column],
             "count": count,
-            "share": count / max(sum(counts[row]), 1),
         }
+        | look(row, column)
         for row in range(len(labels))
         for column, count in enumerate(counts[row])
     ]
@@ -51,7 +83,6 @@ def confusion_chart(
         "width": left + len(columns) * CELL + 24,
         "height": top + len(labels) * CELL + 4,
         "middle": (left + len(columns) * CELL / 2, top + len(labels) * CELL / 2),
-        "in_percent": in_percent,
         "cell_url": cell_url,
         "axes": axes,
     }
@@ -105,6 +136,21 @@ def line_chart(title: str, axis: str, lines: dict[str, Sequence[Sequence[float]]
         for index, (name, line) in enumerate(lines.items())
     ]
     return _plot(title, (axis, ""), across, up, lines=drawn)
+
+
+def reliability_chart(bins: Sequence[Bin]) -> str:
+    across, up = Axis(0, 100, 46, 346), Axis(0, 100, 190, 12)
+    most = max(each.clips for each in bins)
+    bubbles = [
+        (
+            across.place(100 * each.confidence),
+            up.place(100 * each.accuracy),
+            round(2.5 + 8 * math.sqrt(each.clips / most), 1),
+            each.clips,
+        )
+        for each in bins
+    ]
+    return _plot("Reliability", ("Confidence, %", "Accuracy, %"), across, up, bubbles=bubbles)
 
 
 def scatter_chart(

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,11 @@ LARGEST_RANGE = 4 << 20  # bytes in one answer; players ask for the rest
 
 def page_of(request: HttpRequest, items: Any, size: int = PAGE_SIZE) -> Page:
     return Paginator(items, size).get_page(request.GET.get("page"))
+
+
+def numbers_in(values: Iterable[str]) -> list[int]:
+    """Those of a form's values that are whole numbers, such as ids."""
+    return [int(value) for value in values if re.fullmatch(r"[0-9]{1,18}", value)]
 
 
 def refresh_when_over(request: HttpRequest, is_active: bool) -> HttpResponse | None:

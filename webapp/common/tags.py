@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import template
+from django.urls import reverse
 from django.utils.html import format_html
 
 from webapp.common.colours import colour_of
@@ -15,6 +16,11 @@ register.filter("colour", colour_of)
 @register.filter
 def percent(share: float | str | None, digits: int = 1) -> str:
     return f"{100 * share:.{digits}f}" if isinstance(share, float | int) else "–"
+
+
+@register.filter
+def points(difference: float) -> str:
+    return f"{100 * difference:+.1f}".replace("-", "−")
 
 
 @register.filter
@@ -40,6 +46,14 @@ def chip(label: str) -> str:
 @register.filter
 def words(name: str) -> str:
     return name.replace("_", " ")
+
+
+@register.simple_tag(takes_context=True)
+def pill(context: template.RequestContext, text: str, route: str, *arguments: object) -> str:
+    """A link in a row of them, marked if it leads to this page."""
+    url = reverse(route, args=arguments)
+    current = "page" if url == context.request.path else "false"
+    return format_html('<a href="{}" aria-current="{}">{}</a>', url, current, text)
 
 
 @register.inclusion_tag("charts/bars.html")

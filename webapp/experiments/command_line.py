@@ -2,10 +2,12 @@
 
 from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from ml.errors import InputError
-from webapp.experiments import findings, launching
+from ml.model import Model, load
+from webapp.experiments import findings, launching, predicting
 from webapp.experiments.models import Run
 from webapp.experiments.results import Results
 from webapp.jobs import services
@@ -45,12 +47,22 @@ def run_by_id(text: str) -> Run:
     return run
 
 
+def model_named(text: str) -> Model | predicting.Committee:
+    """A run's id, or a model file."""
+    if text.isdecimal():
+        return predicting.model_of(run_by_id(text))
+    if not Path(text).is_file():
+        raise InputError(f"“{text}” is neither a run's id nor a model file.")
+    return load(text)
+
+
 def summary(run: Run) -> dict[str, Any]:
     """Until the run has finished, its figures are null."""
     known = {
         "run": run.pk,
         "method": run.method,
         "protocol": run.protocol_title,
+        "caveats": run.caveats,
         "speaker_independent": run.is_speaker_independent,
         "labels": run.labels,
         "uar": run.uar,
@@ -59,10 +71,13 @@ def summary(run: Run) -> dict[str, Any]:
     }
     if run.uar is None:
         return known
-    scores = Results(run)
+    scores, folds = Results(run), list(run.folds.defer("test_rows"))
     return known | {
         "confusion": scores.confusion.tolist(),
-        "sex_accuracy": findings.sex_accuracy(list(run.folds.all())),
+        "sex_accuracy": findings.sex_accuracy(folds),
+        "calibration_error": scores.calibration_error,
+        "uar_before_review": scores.before_review and scores.before_review.uar,
+        "sweep": findings.sweep(run, folds),
         "uar_interval": scores.intervals.uar,
         "accuracy_interval": scores.intervals.accuracy,
     }
@@ -70,6 +85,7 @@ def summary(run: Run) -> dict[str, Any]:
 
 def describe_summary(result: dict[str, Any]) -> str:
     heading = f"Run {result['run']}: {result['method']}, {result['protocol'].lower()}"
+    heading = ", ".join([heading, *result["caveats"]])
     if result["uar"] is None:
         return f"{heading}, is queued."
     width = max(map(len, result["labels"]))
@@ -77,6 +93,11 @@ def describe_summary(result: dict[str, Any]) -> str:
     for name, key in (("UAR", "uar"), ("Accuracy", "accuracy")):
         low, high = result[f"{key}_interval"]
         lines.append(f"{name} {result[key]:.1%} (95 % interval {low:.1%} to {high:.1%})")
+    if result["uar_before_review"] is not None:
+        lines.append(f"UAR on the labels from before the review {result['uar_before_review']:.1%}")
+    for tried in result["sweep"]:
+        settings = " ".join(f"{name}={value}" for name, value in tried["settings"].items())
+        lines.append(f"{settings}: inner UAR {tried['inner_uar']:.1%}, folds won {tried['folds']}")
     if result["sex_accuracy"] is not None:
         lines.append(f"Sex classifier {result['sex_accuracy']:.1%}")
     lines += ["", " " * width + "".join(f"{label[:5]:>7}" for label in result["labels"])]

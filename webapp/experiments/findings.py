@@ -9,7 +9,7 @@ from typing import Any
 from django.template.loader import render_to_string
 
 from webapp.common.charts import line_chart, scatter_chart
-from webapp.experiments.models import Fold
+from webapp.experiments.models import Fold, Run
 
 
 def learning_curves(folds: Sequence[Fold]) -> list[tuple[str, str]]:
@@ -25,6 +25,18 @@ def sex_accuracy(folds: Sequence[Fold]) -> float | None:
     routed = [fold.findings["sex"] for fold in folds if "sex" in fold.findings]
     clips = sum(each["clips"] for each in routed)
     return sum(each["right"] for each in routed) / clips if clips else None
+
+
+def sweep(run: Run, folds: Sequence[Fold]) -> list[dict[str, Any]]:
+    """Each setting that a finished run tried, its mean inner score, and how often it won."""
+    return [
+        {
+            "settings": settings,
+            "inner_uar": statistics.fmean(fold.findings["inner_scores"][index] for fold in folds),
+            "folds": sum(fold.findings["chosen"] == index for fold in folds),
+        }
+        for index, settings in enumerate(run.sweep)
+    ]
 
 
 def gather(folds: Sequence[Fold]) -> dict[str, Any]:

@@ -3,12 +3,15 @@ from typing import Any
 from django import forms
 
 from ml.emotions import PAD_SCALES, Point
+from ml.evaluation import sweeps
 from ml.methods import METHODS
 from ml.methods.contract import Method
 from ml.methods.options import OptionSpec, describe
 from ml.papers import PAPERS
+from webapp.accounts.models import User
 from webapp.common.forms import read_upload
-from webapp.experiments import launching, suites
+from webapp.corpora.models import Corpus
+from webapp.experiments import planning, suites
 from webapp.listening import statistics
 from webapp.listening.models import Dataset
 
@@ -39,6 +42,11 @@ def _option_field(spec: OptionSpec) -> forms.Field:
     return forms.CharField(required=False, max_length=2000, **common)
 
 
+class DatasetField(forms.ModelChoiceField):
+    def label_from_instance(self, obj: Any) -> str:
+        return f"{obj.corpus}, {str(obj).lower()}"
+
+
 class LaunchForm(forms.Form):
     """Each method's fields derive from its options."""
 
@@ -47,7 +55,7 @@ class LaunchForm(forms.Form):
         error_messages={"required": "Tick at least one method."},
     )
     protocol = forms.ChoiceField(
-        choices=list(launching.PROTOCOLS.items()),
+        choices=list(planning.PROTOCOLS.items()),
         help_text="Only with speakers held out does the figure speak for new voices.",
     )
     folds = forms.FileField(
@@ -56,19 +64,45 @@ class LaunchForm(forms.Form):
         help_text="A table with the columns clip and test_fold.",
         widget=forms.FileInput({"data-shown-for": "protocol:file"}),
     )
+    test_on = DatasetField(
+        Dataset.objects.none(),
+        label="Dataset to test on",
+        required=False,
+        help_text="Over the labels that the two share. The run is listed under that dataset.",
+        widget=forms.Select({"data-shown-for": "protocol:across"}),
+    )
     only = forms.MultipleChoiceField(label="Labels", widget=forms.CheckboxSelectMultiple)
-    seed = forms.IntegerField(min_value=0, max_value=launching.MAX_SEED, initial=0)
+    seed = forms.IntegerField(
+        label="First seed", min_value=0, max_value=planning.MAX_SEED, initial=0
+    )
+    seeds = forms.IntegerField(
+        min_value=1,
+        max_value=planning.MOST_SEEDS,
+        initial=1,
+        required=False,
+        help_text="A run for each, counting up from the first.",
+    )
     device = forms.ChoiceField(choices=DEVICES)
 
-    def __init__(self, dataset: Dataset, data: Any, files: Any) -> None:
+    def __init__(self, dataset: Dataset, user: User, data: Any, files: Any) -> None:
         super().__init__(
             data, files, initial={"methods": list(PAPERS), "only": sorted(dataset.labels)}
         )
-        self.dataset = dataset
+        self.dataset, self.user = dataset, user
+        others = Dataset.objects.filter(corpus__in=Corpus.objects.visible_to(user), seconds__gt=0)
+        others = others.exclude(pk=dataset.pk).select_related("corpus").order_by("corpus", "number")
+        self.fields["test_on"].queryset = others  # type: ignore[attr-defined]
         self.fields["only"].choices = [(label, label) for label in sorted(dataset.labels)]  # type: ignore[attr-defined]
         for method in METHODS.values():
             for spec in describe(method.options):
                 self.fields[f"{method.name}-{spec.name}"] = _option_field(spec)
+            self.fields[f"{method.name}-sweep"] = forms.CharField(
+                label="Sweep",
+                required=False,
+                max_length=2000,
+                widget=forms.Textarea({"rows": 2, "placeholder": "augment=none,speed"}),
+                help_text="An option and its values on each line. Each training fold chooses.",
+            )
         self._add_pad_fields()
 
     def _add_pad_fields(self) -> None:
@@ -99,6 +133,7 @@ class LaunchForm(forms.Form):
         cards = []
         for method in METHODS.values():
             options = [f"{method.name}-{spec.name}" for spec in describe(method.options)]
+            options.append(f"{method.name}-sweep")
             questions = [
                 n for n in self.fields if n.startswith(f"{method.name}-") and n not in options
             ]
@@ -106,11 +141,11 @@ class LaunchForm(forms.Form):
             cards.append((method, ticked, [self[n] for n in questions], [self[n] for n in options]))
         return cards
 
-    def requests(self) -> list[launching.Request]:
+    def requests(self) -> list[planning.Request]:
         data = self.cleaned_data
         folds = read_upload(data["folds"]) if data["protocol"] == "file" else None
-        return [
-            launching.Request(
+        requests = [
+            planning.Request(
                 self.dataset,
                 name,
                 self._settings(name),
@@ -118,10 +153,14 @@ class LaunchForm(forms.Form):
                 folds,
                 data["only"],
                 data["seed"],
+                sweeps.combinations(data[f"{name}-sweep"].splitlines()),
+                data["test_on"] if data["protocol"] == "across" else None,
+                may_read_folders=self.user.is_superuser,
             )
             for name in METHODS
             if name in data["methods"]
         ]
+        return [each for request in requests for each in request.repeated(data["seeds"] or 1)]
 
     def _settings(self, name: str) -> dict[str, object]:
         data = self.cleaned_data
@@ -136,7 +175,7 @@ class LaunchForm(forms.Form):
 
 
 class SuiteForm(forms.Form):
-    seeds = forms.IntegerField(min_value=1, max_value=suites.MOST_SEEDS)
+    seeds = forms.IntegerField(min_value=1, max_value=planning.MOST_SEEDS)
     with_speakers = forms.BooleanField(label="Also with speakers held out", required=False)
     with_additions = forms.BooleanField(
         label="With our additions",

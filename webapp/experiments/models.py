@@ -2,6 +2,7 @@ import numpy as np
 from django.db import models
 
 from ml.emotions import MAX_LABEL_LENGTH
+from ml.evaluation import metrics
 from ml.methods import get_method
 from ml.methods.options import Options, parse_options
 from ml.papers import PAPERS, Paper
@@ -9,7 +10,9 @@ from webapp.corpora.models import FeatureTable
 from webapp.jobs.models import Job
 from webapp.listening.models import Dataset, DatasetRow
 
-PRODUCT = "product"  # in place of a method: two runs' probabilities, multiplied
+# In place of a method: what joins other runs' probabilities.
+PRODUCT, ENSEMBLE = "product", "ensemble"
+COMBINATIONS = {PRODUCT: metrics.product, ENSEMBLE: metrics.average}
 
 
 class Suite(models.Model):
@@ -34,9 +37,13 @@ class Run(models.Model):
     dataset = models.ForeignKey(Dataset, models.RESTRICT, related_name="runs")
     method = models.CharField(max_length=20)
     settings = models.JSONField(default=dict)  # every option, so a later default changes nothing
+    sweep = models.JSONField(default=list)  # changes to `settings`, of which each fold picks one
+    # In a test across datasets, `dataset` is the one that is tested on.
+    trained_on = models.ForeignKey(Dataset, models.RESTRICT, null=True, related_name="+")
     labels = models.JSONField()
     protocol = models.CharField(max_length=10)
     protocol_title = models.CharField(max_length=60)
+    caveats = models.JSONField(default=list)  # runs compete only if these and the title are equal
     is_speaker_independent = models.BooleanField()
     seed = models.PositiveIntegerField()
     device = models.CharField(max_length=20)  # as asked for; each fold records what it got
@@ -54,13 +61,36 @@ class Run(models.Model):
 
     model_job = models.OneToOneField(Job, models.PROTECT, null=True, related_name="+")
     model_file = models.CharField(max_length=100, blank=True)
+    encoder_file = models.CharField(max_length=100, blank=True)  # shared by many runs
 
     def __str__(self) -> str:
         return f"Run {self.pk}"
 
     @property
     def title(self) -> str:
-        return "Product of two runs" if self.method == PRODUCT else get_method(self.method).title
+        return (
+            f"{self.method.title()} of runs" if self.is_combined else get_method(self.method).title
+        )
+
+    @property
+    def is_combined(self) -> bool:
+        return self.method in COMBINATIONS
+
+    @property
+    def name(self) -> str:
+        """Short, and telling among its dataset's runs."""
+        return self.variant or " ".join(filter(None, [self.method, self.settings.get("preset")]))
+
+    @property
+    def can_predict(self) -> bool:
+        if self.is_combined:
+            return all(factor.can_predict for factor in self.factors.all())
+        return bool(self.model_file) and not self.feature_table_id
+
+    @property
+    def candidates(self) -> list[Options]:
+        options_class = get_method(self.method).options
+        return [parse_options(options_class, self.settings | each) for each in self.sweep or [{}]]
 
     @property
     def options(self) -> Options:
@@ -98,6 +128,7 @@ class Prediction(models.Model):
     label = models.CharField(max_length=MAX_LABEL_LENGTH)
     confidence = models.FloatField()
     packed = models.BinaryField()  # a little-endian float32 for each of the run's labels
+    trace = models.JSONField(null=True)  # the fields of an ml.methods.contract.Trace
 
     class Meta:
         constraints = [models.UniqueConstraint("run", "row", name="one_prediction_for_a_clip")]

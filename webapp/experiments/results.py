@@ -9,10 +9,15 @@ from django.db import transaction
 
 from ml.errors import InputError
 from ml.evaluation import metrics
-from webapp.experiments.models import PRODUCT, Prediction, Run, Suite
+from ml.methods.contract import Trace
+from webapp.experiments.models import COMBINATIONS, Prediction, Run, Suite
+
+MOST_MEMBERS = 50
 
 
-def store_predictions(run: Run, row_ids: Sequence[int], probabilities: np.ndarray) -> None:
+def store_predictions(
+    run: Run, row_ids: Sequence[int], probabilities: np.ndarray, traces: Sequence[Trace] = ()
+) -> None:
     predictions = [
         Prediction(
             run=run,
@@ -23,6 +28,8 @@ def store_predictions(run: Run, row_ids: Sequence[int], probabilities: np.ndarra
         )
         for pk, row in zip(row_ids, probabilities.astype("<f4"), strict=True)
     ]
+    for prediction, trace in zip(predictions, traces, strict=False):
+        prediction.trace = vars(trace)
     Prediction.objects.bulk_create(predictions, batch_size=2000)
 
 
@@ -35,37 +42,76 @@ class GroupScore:
 
 
 class Results:
+    """Each array has an entry for each held-out clip, in the order of the dataset's rows."""
+
     def __init__(self, run: Run) -> None:
-        index = {label: position for position, label in enumerate(run.labels)}
-        rows = list(run.predictions.values_list("row__label", "label", "row__speaker"))
-        self.labels = run.labels
-        self.truth = np.array([index[truth] for truth, _, _ in rows], int)
-        self.predicted = np.array([index[predicted] for _, predicted, _ in rows], int)
-        self.speakers = np.array([speaker for _, _, speaker in rows], str)
-        self.confusion = metrics.confusion_matrix(self.truth, self.predicted, len(index))
-        self.clips = len(rows)
-        self.chance = 1 / len(set(self.truth))
+        self.run, self.labels = run, run.labels
+        rows = run.predictions.order_by("row").values_list(
+            "row", "row__label", "row__speaker", "packed"
+        )
+        ids, truth, speakers, packed = zip(*rows, strict=True)
+        self.clips, self.rows, self.speakers = len(ids), np.array(ids), np.array(speakers, str)
+        self.truth = self._indices(truth)
+        self.probabilities = np.frombuffer(b"".join(packed), "<f4").reshape(self.clips, -1)
+        self.predicted = self.probabilities.argmax(axis=1)
+        self.confusion = metrics.confusion_matrix(self.truth, self.predicted, len(self.labels))
+        self.chance = 1 / len(set(truth))
         self.uar, self.accuracy = metrics.uar(self.confusion), metrics.accuracy(self.confusion)
+
+    def _indices(self, labels: Sequence[str]) -> np.ndarray:
+        index = {label: position for position, label in enumerate(self.labels)}
+        return np.array([index.get(label, -1) for label in labels])
+
+    def column(self, field: str) -> list:
+        """A field of the dataset's rows."""
+        return list(self.run.predictions.order_by("row").values_list(f"row__{field}", flat=True))
 
     @cached_property
     def intervals(self) -> metrics.Intervals:
         return metrics.intervals(self.truth, self.predicted, self.speakers)
 
+    @cached_property
+    def reliability(self) -> list[metrics.Bin]:
+        return metrics.reliability(self.probabilities.max(axis=1), self.truth == self.predicted)
+
+    @property
+    def calibration_error(self) -> float:
+        return metrics.calibration_error(self.reliability)
+
+    @cached_property
+    def before_review(self) -> GroupScore | None:
+        """The score on the labels as they were before a model had any reviewed."""
+        if not self.run.dataset.facts.get("reviewed"):
+            return None
+        before = self.column("before_review")
+        truth = np.where(np.array(before) == "", self.truth, self._indices(before))
+        return self._score("", truth[truth >= 0], self.predicted[truth >= 0])
+
     def by_label(self) -> list[tuple[str, metrics.ClassScore]]:
         return list(zip(self.labels, metrics.class_scores(self.confusion), strict=True))
 
+    def by(self, values: Sequence[str] | np.ndarray) -> list[GroupScore]:
+        """The score among the clips that share each value, but for ""."""
+        order = np.argsort(values, kind="stable")
+        names, starts = np.unique(np.asarray(values)[order], return_index=True)
+        return [
+            self._score(name, self.truth[own], self.predicted[own])
+            for name, own in zip(names.tolist(), np.split(order, starts[1:]), strict=True)
+            if name
+        ]
+
     def by_speaker(self) -> list[GroupScore]:
-        order = np.argsort(self.speakers, kind="stable")
-        names, starts = np.unique(self.speakers[order], return_index=True)
-        scores = []
-        for name, own in zip(names.tolist(), np.split(order, starts[1:]), strict=True):
-            confusion = metrics.confusion_matrix(
-                self.truth[own], self.predicted[own], len(self.labels)
-            )
-            scores.append(
-                GroupScore(name, len(own), metrics.uar(confusion), metrics.accuracy(confusion))
-            )
-        return [score for score in scores if score.name]
+        return self.by(self.speakers)
+
+    def _score(self, name: str, truth: np.ndarray, predicted: np.ndarray) -> GroupScore:
+        confusion = metrics.confusion_matrix(truth, predicted, len(self.labels))
+        return GroupScore(name, len(truth), metrics.uar(confusion), metrics.accuracy(confusion))
+
+
+def finished(run: Run) -> Results:
+    if run.uar is None:
+        raise InputError(f"{run} has not finished.")
+    return Results(run)
 
 
 def conclude(run: Run) -> None:
@@ -73,49 +119,55 @@ def conclude(run: Run) -> None:
     found = Results(run)
     run.uar, run.accuracy = found.uar, found.accuracy
     run.save(update_fields=["uar", "accuracy"])
-    for product in run.products.select_for_update(of=["self"]).order_by("pk"):
-        _fill_product(product)
+    for combined in run.products.select_for_update(of=["self"]).order_by("pk"):
+        _fill(combined)
 
 
 @transaction.atomic
-def multiply(first: Run, second: Run, *, suite: Suite | None = None, variant: str = "") -> Run:
-    """A run whose probabilities are the product of two others', once both have finished."""
-
-    def shape(run: Run) -> object:
-        return run.dataset_id, run.labels, _tested_rows(run)
-
-    if first == second or shape(first) != shape(second):
-        raise InputError("A product needs two runs that test the same clips of the same dataset.")
-    if not suite and None in (first.uar, second.uar):
-        raise InputError("Both runs must have finished.")
-    titles = dict.fromkeys([first.protocol_title, second.protocol_title])
-    product = Run.objects.create(
+def combine(
+    members: Sequence[Run], how: str, *, suite: Suite | None = None, variant: str = ""
+) -> Run:
+    """A run whose probabilities join those of `members`, once all have finished."""
+    shapes = {(run.dataset_id, tuple(run.labels), _tested_rows(run)) for run in members}
+    if len(shapes) != 1 or not 2 <= len(set(members)) == len(members) <= MOST_MEMBERS:
+        raise InputError(
+            f"Combining needs from two to {MOST_MEMBERS} runs that test the same clips "
+            "of the same dataset."
+        )
+    if not suite and any(run.uar is None for run in members):
+        raise InputError("Every one of the runs must have finished.")
+    first, titles = members[0], sorted({run.protocol_title for run in members})
+    caveats = list(dict.fromkeys(caveat for run in members for caveat in run.caveats))
+    is_alike = len(titles) == 1 and all(run.caveats == caveats for run in members)
+    combined = Run.objects.create(
         dataset=first.dataset,
-        method=PRODUCT,
+        method=how,
         labels=first.labels,
-        protocol=first.protocol if first.protocol == second.protocol else "mixed",
+        protocol=first.protocol if len(titles) == 1 else "mixed",
         protocol_title=" and ".join(titles)[:60],
-        is_speaker_independent=first.is_speaker_independent and second.is_speaker_independent,
+        caveats=caveats if is_alike else [*caveats, "mixed conditions"],
+        is_speaker_independent=all(run.is_speaker_independent for run in members),
         seed=first.seed,
         device="cpu",
         suite=suite,
         variant=variant,
     )
-    product.factors.set([first, second])
-    _fill_product(product)
-    return product
+    combined.factors.set(members)
+    _fill(combined)
+    combined.refresh_from_db()
+    return combined
 
 
-def _tested_rows(run: Run) -> set[int]:
-    if run.method == PRODUCT:
+def _tested_rows(run: Run) -> frozenset[int]:
+    if run.is_combined:
         return _tested_rows(run.factors.earliest("pk"))
-    return {pk for fold in run.folds.values_list("test_rows", flat=True) for pk in fold}
+    return frozenset(pk for fold in run.folds.values_list("test_rows", flat=True) for pk in fold)
 
 
-def _fill_product(product: Run) -> None:
-    if product.factors.filter(uar=None).exists():
+def _fill(combined: Run) -> None:
+    if combined.factors.filter(uar=None).exists():
         return
-    first, second = (list(run.predictions.order_by("row")) for run in product.factors.all())
-    factors = (np.array([each.probabilities for each in own]) for own in (first, second))
-    store_predictions(product, [each.row_id for each in first], metrics.product(*factors))
-    conclude(product)
+    members = [Results(run) for run in combined.factors.all()]
+    probabilities = COMBINATIONS[combined.method]([each.probabilities for each in members])
+    store_predictions(combined, members[0].rows.tolist(), probabilities)
+    conclude(combined)

@@ -11,12 +11,10 @@ from ml.errors import InputError
 from ml.methods import get_method
 from ml.methods.options import describe
 from ml.papers import PAPERS, Variant
-from webapp.experiments import launching, results
-from webapp.experiments.models import Run, Suite
+from webapp.experiments import launching, planning, results
+from webapp.experiments.models import PRODUCT, Run, Suite
 from webapp.jobs.models import Job
 from webapp.listening.models import Dataset
-
-MOST_SEEDS = 20
 
 
 @dataclass(frozen=True)
@@ -36,12 +34,11 @@ def _variants(choice: Choice) -> list[Variant]:
     ]
 
 
-def _requests(choice: Choice) -> dict[str, list[launching.Request]]:
+def _requests(choice: Choice) -> dict[str, list[planning.Request]]:
     """For each row that trains, a request for each protocol, with the first seed."""
     if choice.paper not in PAPERS:
         raise InputError(f"There is no paper “{choice.paper}”. They are {', '.join(PAPERS)}.")
-    if not 1 <= choice.seeds <= MOST_SEEDS:
-        raise InputError(f"The number of seeds is from 1 to {MOST_SEEDS}.")
+    planning.check_seeds(choice.seeds)
     paper, labels = PAPERS[choice.paper], set(choice.dataset.labels)
     only = paper.labels if set(paper.labels) <= labels else ()
     protocols = ["paper", "speakers"] if choice.with_speakers else ["paper"]
@@ -52,7 +49,7 @@ def _requests(choice: Choice) -> dict[str, list[launching.Request]]:
             settings = {s.name: s.paper for s in specs if s.paper is not None} | variant.settings
             own = only if variant.method == paper.name else ()
             requests[variant.title] = [
-                launching.Request(choice.dataset, variant.method, settings, protocol, only=own)
+                planning.Request(choice.dataset, variant.method, settings, protocol, only=own)
                 for protocol in protocols
             ]
     return requests
@@ -60,7 +57,7 @@ def _requests(choice: Choice) -> dict[str, list[launching.Request]]:
 
 def estimate(choice: Choice) -> float:
     """In CPU seconds. It also refuses a dataset that does not suit the paper."""
-    plans = [launching.plan(request) for own in _requests(choice).values() for request in own]
+    plans = [planning.plan(request) for own in _requests(choice).values() for request in own]
     features = max(plan.feature_cost for plan in plans)
     return features + choice.seeds * sum(plan.fold_cost for plan in plans)
 
@@ -78,13 +75,11 @@ def launch(choice: Choice, *, queue: str, device: str = "auto") -> Suite:
         runs: dict[str, list[Run]] = {}
         for variant in _variants(choice):
             if variant.product_of:
-                for first, second in zip(
-                    *(runs[title] for title in variant.product_of), strict=True
-                ):
-                    results.multiply(first, second, suite=suite, variant=variant.title)
+                for pair in zip(*(runs[title] for title in variant.product_of), strict=True):
+                    results.combine(pair, PRODUCT, suite=suite, variant=variant.title)
                 continue
             plans = [
-                launching.plan(replace(request, seed=seed)) for request in requests[variant.title]
+                planning.plan(replace(request, seed=seed)) for request in requests[variant.title]
             ]
             runs[variant.title] = [
                 launching.launch(

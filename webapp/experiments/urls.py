@@ -6,11 +6,11 @@ urlpatterns = [
     path("corpora/<int:pk>/runs/", runs.run_list, name="runs"),
     path("corpora/<int:pk>/runs/first/", runs.first_run, name="first_run"),
     path("datasets/<int:pk>/train/", runs.launch, name="launch"),
+    path("datasets/<int:pk>/repeat/", runs.repeat, name="repeat"),
     path("runs/<int:pk>/", runs.run, name="run"),
     path("runs/<int:pk>/cell/", runs.cell, name="cell"),
     path("runs/<int:pk>/act/", runs.act, name="run_action"),
     path("runs/<int:pk>/predict/", runs.predict, name="predict"),
-    path("runs/<int:pk>/model/", runs.model_file, name="model_file"),
     path("datasets/<int:pk>/reproduce/", suites.reproduce, name="reproduce"),
     path("reproductions/<int:pk>/", suites.suite, name="suite"),
 ]

@@ -8,14 +8,14 @@ from functools import cached_property
 from django.db import transaction
 from django.db.models import Max, Sum
 
-from ml.consensus.rules import NO_VOTES, Decision, Rule, apply_rule
+from ml.consensus.rules import NO_INTENDED, NO_VOTES, Decision, Rule, apply_rule
 from ml.consensus.votes import Tally
 from ml.errors import InputError
 from webapp.corpora import clips
 from webapp.corpora.models import Corpus
 from webapp.listening import statistics
 from webapp.listening.ballots import Ballots, ballots_in
-from webapp.listening.models import Dataset, DatasetRow, Item, Kind, LabelSource, Study
+from webapp.listening.models import Dataset, DatasetRow, Item, Kind, LabelSource, ModelLabel, Study
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Preview:
     ballots: Ballots
     outcomes: dict[int, tuple[Decision, Tally]]  # by clip id
     unfinished: int  # kept clips that are still waiting for votes
+    by_model: set[int]  # the clips whose label is a model's
 
     @cached_property
     def labels(self) -> dict[str, int]:
@@ -45,10 +46,20 @@ def studies_of(corpus: Corpus, study_id: int | None) -> list[Study]:
     return studies
 
 
-def preview(
-    *, corpus: Corpus, rule: Rule, studies: Sequence[Study], blind_only: bool = False
-) -> Preview:
-    ballots = ballots_in(studies, blind_only=blind_only)
+@dataclass(frozen=True)
+class Recipe:
+    """What a dataset is made from."""
+
+    corpus: Corpus
+    rule: Rule
+    studies: Sequence[Study]
+    blind_only: bool = False
+    with_model_labels: bool = False  # for clips that have no other
+
+
+def preview(recipe: Recipe) -> Preview:
+    corpus, rule, studies = recipe.corpus, recipe.rule, recipe.studies
+    ballots = ballots_in(studies, blind_only=recipe.blind_only)
     outcomes = apply_rule(
         rule, ballots, dict(corpus.clips.order_by("path", "pk").values_list("pk", "label"))
     )
@@ -56,17 +67,22 @@ def preview(
     for clip in checks.values_list("clip", flat=True):
         if outcomes[clip][0].reason == NO_VOTES:
             outcomes[clip] = (Decision(reason="A practice or gold clip"), outcomes[clip][1])
+    by_model = set()
+    guesses = ModelLabel.objects.filter(clip__corpus=corpus).values_list("clip", "label")
+    for clip, label in guesses if recipe.with_model_labels else ():
+        if outcomes[clip][0].reason in (NO_VOTES, NO_INTENDED):
+            outcomes[clip] = (Decision(label), outcomes[clip][1])
+            by_model.add(clip)
     waiting: set[int] = set()
     for study in studies if rule.name != "intended" else ():
         begun = study.items.filter(votes__range=(1, study.votes_per_clip - 1), is_stopped=False)
         waiting.update(begun.values_list("clip", flat=True))
-    return Preview(ballots, outcomes, sum(bool(outcomes[clip][0].label) for clip in waiting))
+    unfinished = sum(bool(outcomes[clip][0].label) for clip in waiting)
+    return Preview(ballots, outcomes, unfinished, by_model)
 
 
-def freeze(
-    *, corpus: Corpus, rule: Rule, studies: Sequence[Study], blind_only: bool = False
-) -> Dataset:
-    chosen = preview(corpus=corpus, rule=rule, studies=studies, blind_only=blind_only)
+def freeze(recipe: Recipe) -> Dataset:
+    corpus, rule, studies, chosen = recipe.corpus, recipe.rule, recipe.studies, preview(recipe)
     if not chosen.labels:
         reasons = "; ".join(
             f"{reason.lower()}: {count}" for reason, count in chosen.dropped.items()
@@ -75,50 +91,74 @@ def freeze(
     stopped = set(
         Item.objects.filter(study__in=studies, is_stopped=True).values_list("clip", flat=True)
     )
-    rows = []
+    before_review, rows = _labels_before_review(studies), []
     for clip in corpus.clips.order_by("path", "pk"):
         decision, tally = chosen.outcomes.get(clip.pk, (Decision(), Tally()))
-        if decision.label:
-            copied = {
-                name: getattr(clip, name) for name in ("path", "audio_id", *clips.METADATA_FIELDS)
-            }
-            rows.append(
-                DatasetRow(
-                    **copied | {"label": decision.label},
-                    clip=clip,
-                    intended=clip.label,
-                    label_source=LabelSource.LISTENERS
-                    if decision.from_listeners
-                    else LabelSource.INTENDED,
-                    shares=tally.shares,
-                    is_truncated=clip.pk in stopped,
-                    cast=chosen.ballots.get(clip.pk, []),
-                )
-            )
-    agreement, audited_only = statistics.measure(corpus, studies, chosen.ballots)
-    facts = {
-        "agreement": asdict(agreement) | {"audited_only": audited_only},
-        "truncated": sum(row.is_truncated for row in rows),
-        "unfinished": chosen.unfinished,
-        "not_blind": sum(not ballot.blind for row in rows for ballot in row.cast),
-        "without_audio": sum(row.audio_id is None for row in rows),
-    }
-    with transaction.atomic():
-        clips.lock(corpus)
-        dataset = corpus.datasets.create(
-            number=corpus.datasets.aggregate(last=Max("number", default=0))["last"] + 1,
-            rule_settings=asdict(rule),
-            votes_from=", ".join(study.title for study in studies)[:500] if chosen.ballots else "",
-            labels=chosen.labels,
-            dropped=chosen.dropped,
-            seconds=0,
-            facts=facts,
+        if not decision.label:
+            continue
+        copied = {
+            name: getattr(clip, name) for name in ("path", "audio_id", *clips.METADATA_FIELDS)
+        }
+        row = DatasetRow(
+            **copied | {"label": decision.label},
+            clip=clip,
+            intended=clip.label,
+            label_source=LabelSource.LISTENERS,
+            shares=tally.shares,
+            is_truncated=clip.pk in stopped,
+            cast=chosen.ballots.get(clip.pk, []),
         )
-        for row in rows:
-            row.dataset = dataset
-        DatasetRow.objects.bulk_create(rows, batch_size=1000)
-        dataset.seconds = dataset.rows.aggregate(total=Sum("audio__seconds", default=0))["total"]
-        dataset.save()
+        if clip.pk in chosen.by_model:
+            row.label_source = LabelSource.MODEL
+        elif not decision.from_listeners:
+            row.label_source = LabelSource.INTENDED
+        elif clip.pk in before_review:
+            row.label_source, row.before_review = LabelSource.REVIEW, before_review[clip.pk]
+        rows.append(row)
+    agreement, audited_only = statistics.measure(corpus, studies, chosen.ballots)
+    dataset = Dataset(
+        corpus=corpus,
+        rule_settings=asdict(rule),
+        votes_from=", ".join(study.title for study in studies)[:500] if chosen.ballots else "",
+        dropped=chosen.dropped,
+        facts={
+            "agreement": asdict(agreement) | {"audited_only": audited_only},
+            "unfinished": chosen.unfinished,
+        },
+    )
+    return store(dataset, rows)
+
+
+def _labels_before_review(studies: Sequence[Study]) -> dict[int, str]:
+    """For each clip with votes in a review: its label before the first of them."""
+    before: dict[int, str] = {}
+    for study in sorted(studies, key=lambda study: -study.pk):
+        if study.reviews:
+            rows = study.reviews.rows.filter(clip__in=study.votes.counted().values("clip"))
+            before |= {row.clip_id or 0: row.before_review or row.label for row in rows}
+    return before
+
+
+@transaction.atomic
+def store(dataset: Dataset, rows: Sequence[DatasetRow]) -> Dataset:
+    """Number a new dataset, and save it with its rows and what they add up to."""
+    clips.lock(dataset.corpus)
+    dataset.number = dataset.corpus.datasets.aggregate(last=Max("number", default=0))["last"] + 1
+    dataset.labels = dict(sorted(Counter(row.label for row in rows).items()))
+    dataset.seconds = 0
+    dataset.facts |= {
+        "truncated": sum(row.is_truncated for row in rows),
+        "not_blind": sum(not ballot.blind for row in rows for ballot in row.ballots),
+        "without_audio": sum(row.audio_id is None for row in rows),
+        "reviewed": sum(row.label_source == LabelSource.REVIEW for row in rows),
+        "model_labelled": sum(row.label_source == LabelSource.MODEL for row in rows),
+    }
+    dataset.save()
+    for row in rows:
+        row.pk, row.dataset = None, dataset
+    DatasetRow.objects.bulk_create(rows, batch_size=1000)
+    dataset.seconds = dataset.rows.aggregate(total=Sum("audio__seconds", default=0))["total"]
+    dataset.save()
     return dataset
 
 
@@ -126,7 +166,7 @@ def newest(corpus: Corpus, number: int | None = None) -> Dataset:
     """The dataset with that number, or the newest. With none at all, the intended labels."""
     if number is None:
         return corpus.datasets.last() or freeze(
-            corpus=corpus, rule=Rule("intended"), studies=studies_of(corpus, None)
+            Recipe(corpus, Rule("intended"), studies_of(corpus, None))
         )
     if dataset := corpus.datasets.filter(number=number).first():
         return dataset

@@ -9,7 +9,7 @@ from ml.consensus.votes import NON_LABELS, canonical_answer
 from ml.emotions import parse_labels
 from ml.errors import InputError
 from webapp.corpora.models import Corpus
-from webapp.listening.models import Study
+from webapp.listening.models import ModelLabel, Study
 from webapp.listening.scales import parse_scales
 
 MOST_LABELS = 30
@@ -59,6 +59,11 @@ class FreezeForm(RuleForm):
     min_votes = forms.IntegerField(label="Fewest votes on a clip", min_value=1)
     study = forms.TypedChoiceField(label="Votes from", coerce=int, empty_value=None, required=False)
     blind_only = forms.BooleanField(label="Leave out votes that were not blind", required=False)
+    with_model_labels = forms.BooleanField(
+        label="Fill in a model's labels",
+        required=False,
+        help_text="For clips that have no other. Runs train on them, and never test on them.",
+    )
 
     VOTING_RULES = " ".join(name for name in RULES if name != "intended")
     USED_BY = RuleForm.USED_BY | {"probability": "dawid-skene"}
@@ -67,7 +72,9 @@ class FreezeForm(RuleForm):
     def __init__(self, corpus: Corpus, asked: dict[str, Any]) -> None:
         """Always bound: what is not `asked` comes from the chosen or the newest study."""
         studies = {str(study.pk): study for study in corpus.studies.order_by("pk")}
-        voted = [study for study in studies.values() if study.votes.exists()]
+        voted = [
+            study for study in studies.values() if not study.reviews_id and study.votes.exists()
+        ]
         usual = studies.get(asked.get("study", "")) or (voted[-1] if voted else None)
         defaults = {
             name: self.base_fields[name].prepare_value(value)
@@ -78,6 +85,8 @@ class FreezeForm(RuleForm):
         choices = [("", "All studies"), *((pk, study.title) for pk, study in studies.items())]
         self.fields["study"].choices = choices  # type: ignore[attr-defined]
         self.mark_fields()
+        if not ModelLabel.objects.filter(clip__corpus=corpus).exists():
+            del self.fields["with_model_labels"]
 
 
 class StudyForm(forms.ModelForm, RuleForm):

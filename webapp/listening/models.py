@@ -25,6 +25,9 @@ class Study(models.Model):
     title = models.CharField(max_length=120)
     is_imported = models.BooleanField(default=False)  # it holds votes from files, and no queue
     is_open = models.BooleanField(default=True)
+    # A review holds the clips of this dataset that a model doubted, and no others but controls.
+    reviews = models.ForeignKey("Dataset", models.RESTRICT, null=True, related_name="reviews")
+    is_ordered = models.BooleanField(default=False)  # its clips come by rank, not at random
     instructions = models.TextField(blank=True)
     consent = models.TextField(blank=True)
 
@@ -128,6 +131,8 @@ class Item(models.Model):
     kind = models.CharField(max_length=8, choices=Kind, default=Kind.COUNTED)
     answer = models.CharField(max_length=MAX_LABEL_LENGTH, blank=True)  # for practice and gold
     lot = models.FloatField(default=draw_lot)  # audited if under the study's audit share
+    rank = models.FloatField(default=1)  # in an ordered study: from 0, the first, to 1
+    is_control = models.BooleanField(default=False)  # drawn at random, among a model's choices
     votes = models.PositiveIntegerField(default=0)
     held = models.PositiveIntegerField(default=0)  # places that listeners have open
     is_stopped = models.BooleanField(default=False)
@@ -146,7 +151,7 @@ class Item(models.Model):
     def reschedule(self, study: Study) -> None:
         """Drawn anew each time, so that no two listeners meet the clips in a related order."""
         wanted = self.kind == Kind.COUNTED and not self.is_stopped and self.has_room(study)
-        self.turn = random.random() if wanted else None
+        self.turn = (self.rank if study.is_ordered else random.random()) if wanted else None
 
 
 class Outcome(models.TextChoices):
@@ -245,6 +250,19 @@ class Dataset(models.Model):
 class LabelSource(models.TextChoices):
     INTENDED = "intended"
     LISTENERS = "listeners"
+    REVIEW = "review"  # by listeners, where a model prompted it
+    MODEL = "model"  # trained on, and never tested on
+
+
+class ModelLabel(models.Model):
+    """What the latest model to hear a clip made of it."""
+
+    clip = models.OneToOneField(Clip, models.CASCADE, primary_key=True, related_name="+")
+    label = models.CharField(max_length=MAX_LABEL_LENGTH)
+    confidence = models.FloatField()
+
+    def __str__(self) -> str:
+        return self.label
 
 
 class DatasetRow(ClipFacts):
@@ -252,6 +270,7 @@ class DatasetRow(ClipFacts):
     clip = models.ForeignKey(Clip, models.SET_NULL, null=True, related_name="+")
     intended = models.CharField(max_length=MAX_LABEL_LENGTH, blank=True)
     label_source = models.CharField(max_length=10, choices=LabelSource)
+    before_review = models.CharField(max_length=MAX_LABEL_LENGTH, blank=True)  # its label then
     shares = models.JSONField(default=dict)
     is_truncated = models.BooleanField(default=False)  # stopped early, which biases its shares
     cast = models.JSONField(default=list)  # each ballot's fields, listeners by pseudonym

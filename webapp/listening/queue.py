@@ -92,7 +92,8 @@ def _next_counted(participant: Participant, items: QuerySet[Item]) -> Item | Non
     """The first from a random point in the queue, found by an index however long the queue is."""
     wanted = unheard(participant, Kind.COUNTED, items).order_by("turn")
     free = wanted.select_for_update(skip_locked=True, of=["self"])
-    return free.filter(turn__gte=random.random()).first() or free.filter(turn__gte=0).first()
+    start = 0 if participant.study.is_ordered else random.random()
+    return free.filter(turn__gte=start).first() or free.filter(turn__gte=0).first()
 
 
 def has_more(participant: Participant) -> bool:

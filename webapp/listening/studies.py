@@ -27,6 +27,7 @@ from webapp.listening.models import (
     Study,
 )
 
+INVITATION_DAYS = 14
 REFIT_GROWTH = 1.2  # the priors are fitted again when the audited votes have grown by this much
 
 
@@ -71,6 +72,8 @@ def save_study(study: Study) -> Study:
 
 def eligible_clips(study: Study) -> QuerySet[Clip]:
     clips = study.corpus.clips.exclude(audio=None)
+    if study.reviews_id:
+        clips = clips.filter(pk__in=study.items.values("clip"))
     return clips.filter(audio__seconds__lte=study.longest_clip) if study.longest_clip else clips
 
 
@@ -182,7 +185,7 @@ def remove_check(*, item: Item) -> None:
     item.save()
 
 
-def invite(*, study: Study, days: float) -> Invitation:
+def invite(*, study: Study, days: float = INVITATION_DAYS) -> Invitation:
     return study.invitations.create(expires=timezone.now() + timedelta(days=days))
 
 

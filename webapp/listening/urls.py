@@ -19,5 +19,6 @@ urlpatterns = [
     path("listen/audio/<uuid:token>/", listener.assignment_audio, name="assignment_audio"),
     path("corpora/<int:pk>/datasets/", datasets.dataset_list, name="datasets"),
     path("datasets/<int:pk>/", datasets.dataset, name="dataset"),
+    path("rows/<int:pk>/audio/", datasets.row_audio, name="row_audio"),
     path("datasets/<int:pk>/compare/", datasets.compare, name="compare_datasets"),
 ]

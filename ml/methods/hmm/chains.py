@@ -92,6 +92,12 @@ class Chains(nn.Module):
                 shares[target, batch], sums[target, batch] = weights.sum(dim=2), weights @ frames
         return scores, shares, sums
 
+    def likeliest_states(self, clip: np.ndarray, target: int) -> np.ndarray:
+        """At each frame, in the chain of class `target`."""
+        ((_, frames, lengths),) = self._batches([clip])
+        occupancy, _ = _occupancy(self._log_densities(target, frames), self.stay[target], lengths)
+        return occupancy[:, 0].argmax(dim=0).cpu().numpy()
+
     def _batches(
         self, clips: Sequence[np.ndarray]
     ) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:

@@ -7,7 +7,7 @@ from torch import nn
 from ml.evaluation.metrics import confusion_matrix
 from ml.evaluation.protocols import Example
 from ml.features import Features
-from ml.methods.contract import Classifier, Files, Monitor, TrainingSet
+from ml.methods.contract import Classifier, Files, Monitor, Trace, TrainingSet
 from ml.methods.hmm import HmmOptions
 from ml.methods.hmm.chains import Chains
 from ml.methods.hmm.discriminative import move_means_apart
@@ -116,6 +116,15 @@ class TwoStageHmm(Classifier[HmmOptions]):
 
     def findings(self, held_out: Sequence[Features], examples: Sequence[Example]) -> dict[str, Any]:
         return {"groups": [[self.labels[i] for i in self.groups[index]] for index in self.second]}
+
+    def traces(self, features: Sequence[Features], named: np.ndarray) -> list[Trace]:
+        """The way through the first stage's chain for the label that was named."""
+        group_of = {label: index for index, group in enumerate(self.groups) for label in group}
+        clips = self.options.select(features, self.options.features)
+        return [
+            Trace.of_states(self.first.likeliest_states(clip, group_of[label]))
+            for clip, label in zip(clips, named.tolist(), strict=True)
+        ]
 
     def save(self) -> Files:
         return pack(self.parts.state_dict(), groups=self.groups)

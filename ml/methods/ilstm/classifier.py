@@ -1,10 +1,17 @@
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
 import scipy.linalg  # noqa: F401  (the kernels' BLAS, loaded before threads are limited)
 import torch
 from torch import nn
 from torch.nn import functional
 
+from ml.features import Features
+from ml.methods.contract import Trace
 from ml.methods.ilstm import IlstmOptions
 from ml.methods.sequence import SequenceClassifier
+from ml.networks.batches import pad
 from ml.networks.peephole import PeepholeLSTM
 from ml.networks.training import Recipe
 
@@ -26,12 +33,15 @@ class AttentiveLstm(nn.Module):
     def forward(self, frames: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
         """(clips, time, inputs), padded past `lengths`, to (clips, classes)."""
         states = self.lstm(frames.transpose(0, 1))
-        last = states[lengths - 1, torch.arange(len(lengths))]
         if self.attention == "none":
-            return self.output(last)
+            return self.output(states[lengths - 1, torch.arange(len(lengths))])
+        return self.output((self.weights(states, lengths)[..., None] * states).sum(dim=0))
+
+    def weights(self, states: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+        """The attention, (time, clips)."""
+        last = states[lengths - 1, torch.arange(len(lengths))]
         padding = torch.arange(len(states), device=states.device)[:, None] >= lengths
-        weights = self._scores(states, last).masked_fill(padding, -torch.inf).softmax(dim=0)
-        return self.output((weights[..., None] * states).sum(dim=0))
+        return self._scores(states, last).masked_fill(padding, -torch.inf).softmax(dim=0)
 
     def _scores(self, states: torch.Tensor, query: torch.Tensor) -> torch.Tensor:
         if self.attention == "additive":
@@ -59,3 +69,14 @@ class IlstmClassifier(SequenceClassifier[IlstmOptions]):
 
     def perturbs(self) -> bool:
         return self.options.perturb
+
+    @torch.no_grad()
+    def traces(self, features: Sequence[Features], named: np.ndarray) -> list[Trace]:
+        if self.options.attention == "none":
+            return []
+        network, traces = cast(AttentiveLstm, self.network), []
+        for clip in self.frames(features):
+            frames, lengths = pad([clip], self.device)
+            weights = network.weights(network.lstm(self.scaler(frames).transpose(0, 1)), lengths)
+            traces.append(Trace.of_attention(weights[:, 0].cpu().numpy()))
+        return traces

@@ -2,9 +2,9 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from django.db import transaction
-from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.contrib import messages
+from django.http import Http404, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
@@ -13,12 +13,11 @@ from ml.errors import InputError
 from webapp.accounts.models import SignedInRequest
 from webapp.common.charts import confusion_chart
 from webapp.common.forms import errors_on, read_upload
-from webapp.common.http import download, page_of, refresh_when_over
-from webapp.common.storage import fetch
+from webapp.common.http import page_of, refresh_when_over
 from webapp.corpora.access import corpus_or_404, visible_or_404
-from webapp.experiments import findings, launching, predicting, progress, results
+from webapp.experiments import findings, launching, predicting, progress, results, settings_files
 from webapp.experiments.forms import LaunchForm
-from webapp.experiments.models import PRODUCT, Run, Suite
+from webapp.experiments.models import Run, Suite
 from webapp.jobs import services as jobs
 from webapp.listening import datasets
 from webapp.listening.models import Dataset
@@ -63,16 +62,31 @@ def first_run(request: SignedInRequest, pk: int) -> HttpResponse:
 
 def launch(request: SignedInRequest, pk: int) -> HttpResponse:
     dataset = visible_or_404(request, Dataset, pk)
-    form = LaunchForm(dataset, request.POST or None, request.FILES or None)
+    form = LaunchForm(dataset, request.user, request.POST or None, request.FILES or None)
     if form.is_valid():
         with errors_on(form):
             first, *others = launching.queue_runs(form.requests(), form.cleaned_data["device"])
-            return redirect("runs", dataset.corpus_id) if others else redirect("run", first.pk)
+            return (
+                redirect("runs", first.dataset.corpus_id) if others else redirect("run", first.pk)
+            )
     return render(
         request,
         "experiments/launch.html",
         {"corpus": dataset.corpus, "dataset": dataset, "form": form},
     )
+
+
+@require_POST
+def repeat(request: SignedInRequest, pk: int) -> HttpResponse:
+    """Launch the run that a settings file describes."""
+    dataset = visible_or_404(request, Dataset, pk)
+    wanted, warning = settings_files.read(
+        read_upload(request.FILES.get("file")), dataset, may_read_folders=request.user.is_superuser
+    )
+    (run,) = launching.queue_runs([wanted], "auto")
+    if warning:
+        messages.warning(request, warning)
+    return redirect("run", run.pk)
 
 
 def run(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -101,21 +115,23 @@ def run(request: SignedInRequest, pk: int) -> HttpResponse:
                 )
                 for mode in (False, True)
             ],
-            "partners": run.dataset.runs.filter(uar__isnull=False, labels=run.labels)
-            .exclude(pk=pk)
-            .order_by("-pk")[:100],
-            "can_predict": bool(run.model_file) or run.method == PRODUCT,
+            "sweep": findings.sweep(run, folds),
         }
     return render(request, "experiments/run.html", context)
+
+
+def cell_labels(run: Run, asked: QueryDict) -> tuple[str, str]:
+    labels = {str(index): label for index, label in enumerate(run.labels)}
+    truth, predicted = (labels.get(asked.get(name, "")) for name in ("row", "column"))
+    if truth is None or predicted is None:
+        raise Http404
+    return truth, predicted
 
 
 def cell(request: SignedInRequest, pk: int) -> HttpResponse:
     """The held-out clips in one cell of the confusion matrix."""
     run = run_or_404(request, pk)
-    labels = {str(index): label for index, label in enumerate(run.labels)}
-    truth, predicted = (labels.get(request.GET.get(name, "")) for name in ("row", "column"))
-    if truth is None or predicted is None:
-        raise Http404
+    truth, predicted = cell_labels(run, request.GET)
     inside = run.predictions.filter(row__label=truth, label=predicted).order_by("-confidence", "pk")
     context = {
         "run": run,
@@ -133,12 +149,8 @@ def act(request: SignedInRequest, pk: int) -> HttpResponse:
         jobs.cancel(run.jobs)
     elif action == "resume":
         jobs.retry(run.jobs)
-    elif action == "fit" and run.settings:
-        with transaction.atomic():
-            if not Run.objects.select_for_update().get(pk=pk).model_job_id:
-                jobs.wake([launching.add_model_job(run, launching.choose_queue("auto"))])
-    elif action == "multiply" and (other := request.POST.get("other", "")).isdecimal():
-        pk = results.multiply(run, get_object_or_404(run.dataset.runs, pk=other)).pk
+    elif action == "fit":
+        launching.fit_on_request(run)
     return redirect("run", pk)
 
 
@@ -148,19 +160,13 @@ def predict(request: SignedInRequest, pk: int) -> HttpResponse:
     try:
         if len(files) > MOST_FILES:
             raise InputError(f"Drop {MOST_FILES} files at most, or use `undertone predict`.")
-        models = predicting.models_of(run)
+        model = predicting.model_of(run)
         answers = [
             predicting.label_file(
-                models, file.name or "", partial(read_upload, file, MAX_FILE_BYTES)
+                model, file.name or "", partial(read_upload, file, MAX_FILE_BYTES)
             )
             for file in files
         ]
     except InputError as error:
         return render(request, "experiments/_predictions.html", {"error": error})
     return render(request, "experiments/_predictions.html", {"answers": answers})
-
-
-def model_file(request: SignedInRequest, pk: int) -> HttpResponse:
-    if not (run := run_or_404(request, pk)).model_file:
-        raise Http404
-    return download(fetch(run.model_file), f"undertone-{run.method}-{pk}.zip", "application/zip")

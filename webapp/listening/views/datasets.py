@@ -3,11 +3,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from webapp.accounts.models import SignedInRequest
 from webapp.common.forms import errors_on
-from webapp.common.http import page_of
+from webapp.common.http import page_of, ranged_file
+from webapp.corpora import audio_store
 from webapp.corpora.access import corpus_or_404, visible_or_404
 from webapp.listening import datasets
 from webapp.listening.forms import FreezeForm
-from webapp.listening.models import Dataset
+from webapp.listening.models import Dataset, DatasetRow
 
 
 def dataset_list(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -16,16 +17,17 @@ def dataset_list(request: SignedInRequest, pk: int) -> HttpResponse:
     form = FreezeForm(corpus, (request.POST or request.GET).dict())
     context = {"corpus": corpus, "form": form, "datasets": corpus.datasets.reverse()}
     if form.is_valid():
-        choice = {
-            "corpus": corpus,
-            "rule": form.chosen_rule(),
-            "studies": datasets.studies_of(corpus, form.cleaned_data["study"]),
-            "blind_only": form.cleaned_data["blind_only"],
-        }
+        recipe = datasets.Recipe(
+            corpus,
+            form.chosen_rule(),
+            datasets.studies_of(corpus, form.cleaned_data["study"]),
+            form.cleaned_data["blind_only"],
+            form.cleaned_data.get("with_model_labels", False),
+        )
         if request.method == "POST":
             with errors_on(form):
-                return redirect("dataset", datasets.freeze(**choice).pk)
-        preview, reason = datasets.preview(**choice), request.GET.get("reason")
+                return redirect("dataset", datasets.freeze(recipe).pk)
+        preview, reason = datasets.preview(recipe), request.GET.get("reason")
         dropped = [
             (clip, decision.reason, tally)
             for clip, (decision, tally) in preview.outcomes.items()
@@ -53,6 +55,14 @@ def dataset(request: SignedInRequest, pk: int) -> HttpResponse:
         "page": page_of(request, dataset.rows.order_by("pk").defer("cast")),
     }
     return render(request, "listening/dataset.html", context)
+
+
+def row_audio(request: SignedInRequest, pk: int) -> HttpResponse:
+    """A dataset's own reference to its audio, which outlives the clip."""
+    row = visible_or_404(request, DatasetRow.objects.select_related("audio"), pk, "dataset__corpus")
+    if not row.audio:
+        raise Http404
+    return ranged_file(request, audio_store.rendition(row.audio), "audio/wav")
 
 
 def compare(request: SignedInRequest, pk: int) -> HttpResponse:

@@ -12,14 +12,13 @@ from webapp.common.forms import errors_on, first_error, read_upload
 from webapp.common.http import page_of, public_url
 from webapp.corpora.access import corpus_or_404, visible_or_404
 from webapp.corpora.models import Clip
-from webapp.listening import statistics, studies, vote_import
+from webapp.listening import reviews, statistics, studies, vote_import
 from webapp.listening.ballots import ballots_in
 from webapp.listening.forms import ChecksForm, InvitationForm, StudyForm
 from webapp.listening.models import Assignment, Kind, Outcome, Participant, Study
 from webapp.listening.presets import PRESETS
 
 LIVE_STUDIES = Study.objects.filter(is_imported=False)
-INVITATION_DAYS = 14
 
 
 def study_list(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -48,7 +47,7 @@ def _edit(request: SignedInRequest, study: Study) -> HttpResponse:
         with errors_on(form):
             studies.save_study(form.edited_study())
             if is_new:
-                studies.invite(study=study, days=INVITATION_DAYS)
+                studies.invite(study=study)
             return redirect("study", study.pk)
     return render(
         request, "listening/edit.html", {"corpus": study.corpus, "form": form, "is_new": is_new}
@@ -77,7 +76,9 @@ def study(request: SignedInRequest, pk: int) -> HttpResponse:
         "checks_form": ChecksForm(),
         "broken": Clip.objects.filter(pk__in=reports.values("item__clip"))[:100],
     }
-    if not study.is_imported:
+    if study.reviews_id:
+        context["review"] = reviews.summary(study)
+    elif not study.is_imported:
         context["new_clips"] = studies.new_clips(study).count()
         context["left_out"] = study.corpus.clips.count() - studies.eligible_clips(study).count()
     return render(request, "listening/study.html", context)
@@ -104,6 +105,8 @@ def act(request: SignedInRequest, pk: int) -> HttpResponse:
     if action == "try":
         studies.enrol(study=study, user=request.user)
         return redirect("listen", pk)
+    if action == "apply":
+        return redirect("dataset", reviews.apply(study).pk)
     if action in ("open", "close"):
         Study.objects.filter(pk=pk).update(is_open=action == "open")
     elif action == "add clips":

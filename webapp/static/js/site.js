@@ -1,5 +1,7 @@
 // Small behaviours that a page asks for with data attributes.
 import { onDrop } from "./dropzone.js";
+import { choosePoint, stepThroughPoints } from "./map.js";
+import { savePng, saveSvg } from "./pictures.js";
 import { drawWaveforms, playFrom } from "./players.js";
 
 function on(type, selector, act) {
@@ -23,11 +25,10 @@ on("click", "[data-copy]", async (button) => {
   button.textContent = "Copied";
 });
 
-on("click", "[data-save-svg]", (button) => {
-  const svg = new XMLSerializer().serializeToString(button.closest("figure").querySelector("svg"));
-  const href = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
-  Object.assign(document.createElement("a"), { href, download: `${button.dataset.saveSvg}.svg` }).click();
-});
+on("click", "[data-save-svg]", saveSvg);
+on("click", "[data-save-png]", savePng);
+on("click", "[data-map] circle", choosePoint);
+on("keydown", "[data-map]", stepThroughPoints);
 
 on("click", "[data-cell]", (chosen) => {
   for (const cell of document.querySelectorAll("[data-cell]")) {

@@ -3,8 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from ml.corpora.sources import SourceFile
-from ml.model import MAX_MODEL_BYTES, Model
-from webapp.common.commands import PartialError, UndertoneCommand, read_file
+from webapp.common.commands import PartialError, UndertoneCommand
 from webapp.experiments import command_line, predicting
 
 
@@ -16,12 +15,9 @@ class Command(UndertoneCommand):
         parser.add_argument("files", nargs="+", metavar="FILE")
 
     def run(self, **options: Any) -> list[dict[str, Any]]:
-        if options["model"].isdecimal():
-            models = predicting.models_of(command_line.run_by_id(options["model"]))
-        else:
-            models = [Model.from_bytes(read_file(Path(options["model"]), MAX_MODEL_BYTES))]
+        model = command_line.model_named(options["model"])
         answers = [
-            predicting.label_file(models, name, SourceFile(name, Path(name)).read)
+            predicting.label_file(model, name, SourceFile(name, Path(name)).read)
             for name in options["files"]
         ]
         if unread := [f"{each['file']}: {each['error']}" for each in answers if "error" in each]:

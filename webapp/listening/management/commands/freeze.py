@@ -4,7 +4,7 @@ from typing import Any
 from ml.consensus.rules import RULES, Rule
 from webapp.common.commands import UndertoneCommand
 from webapp.corpora import members
-from webapp.listening import datasets
+from webapp.listening import datasets, reviews
 
 THRESHOLDS = {
     "share": "share, emodb: the label's least share of the votes",
@@ -20,7 +20,12 @@ class Command(UndertoneCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("corpus")
-        parser.add_argument("--rule", required=True, help=", ".join(RULES))
+        way = parser.add_mutually_exclusive_group(required=True)
+        way.add_argument("--rule", help=", ".join(RULES))
+        way.add_argument("--review", type=int, metavar="ID", help="apply this study's review")
+        parser.add_argument(
+            "--model-labels", action="store_true", help="for clips that have no other label"
+        )
         parser.add_argument("--study", type=int, metavar="ID", help="one study's votes, not all")
         parser.add_argument(
             "--blind-only", action="store_true", help="leave out researchers' votes"
@@ -34,12 +39,13 @@ class Command(UndertoneCommand):
 
     def run(self, **options: Any) -> dict[str, Any]:
         corpus = members.corpus_named(options["corpus"])
-        dataset = datasets.freeze(
-            corpus=corpus,
-            rule=Rule(options["rule"], **{name: options[name] for name in THRESHOLDS}),
-            studies=datasets.studies_of(corpus, options["study"]),
-            blind_only=options["blind_only"],
-        )
+        studies = datasets.studies_of(corpus, options["review"] or options["study"])
+        if options["review"]:
+            dataset = reviews.apply(studies[0])
+        else:
+            rule = Rule(options["rule"], **{name: options[name] for name in THRESHOLDS})
+            choices = (options["blind_only"], options["model_labels"])
+            dataset = datasets.freeze(datasets.Recipe(corpus, rule, studies, *choices))
         counts = {"labels": dataset.labels, "dropped": dataset.dropped}
         return {"dataset": dataset.number, "clips": dataset.size} | counts
 

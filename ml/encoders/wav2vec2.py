@@ -1,0 +1,30 @@
+"""wav2vec2, HuBERT, WavLM and their relatives, through transformers."""
+
+import torch
+import transformers
+from torch import nn
+from torch.nn import functional
+
+from ml.encoders.encoder import Encoder
+from ml.encoders.sources import Source
+
+
+class Wav2Vec2(Encoder):
+    def __init__(self, source: Source, depth: int) -> None:
+        super().__init__()
+        transformers.logging.set_verbosity_error()  # it would list each layer that is left out
+        transformers.logging.disable_progress_bar()
+        config = transformers.AutoConfig.for_model(**source.config | {"num_hidden_layers": depth})
+        self.model = transformers.MODEL_MAPPING[type(config)].from_pretrained(
+            None, config=config, state_dict=dict(source.tensors), dtype=torch.float32
+        )
+        self.width, self.standardises = config.hidden_size, source.config.get("do_normalize", True)
+
+    @property
+    def blocks(self) -> nn.ModuleList:
+        return self.model.encoder.layers
+
+    def forward(self, samples: torch.Tensor) -> list[torch.Tensor]:
+        if self.standardises:
+            samples = functional.layer_norm(samples, samples.shape[-1:], eps=1e-7)
+        return list(self.model(samples, output_hidden_states=True).hidden_states[1:])

@@ -1,0 +1,101 @@
+"""A table in the forms that a paper needs: CSV, LaTeX and SVG. The browser makes PNG from SVG."""
+
+import itertools
+import unicodedata
+from dataclasses import dataclass
+
+from django.template.loader import render_to_string
+
+from ml.errors import InputError
+from ml.tables import write_csv
+
+MOST_SET_ROWS = 500  # in LaTeX or a picture
+LONGEST_CELL = 60  # letters in a picture
+LETTER_WIDTH, ROW_HEIGHT, GAP = 7.6, 24, 20
+CONTENT_TYPES = {"csv": "text/csv", "tex": "application/x-tex", "svg": "image/svg+xml"}
+LATEX = {character: rf"\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after a line's end, this and a star would be read as its options
+    "*": "{*}",
+}
+
+
+@dataclass(frozen=True)
+class Percent:
+    share: float
+
+    @classmethod
+    def of(cls, share: float | None) -> "Percent | None":
+        return None if share is None else cls(share)
+
+    def __str__(self) -> str:
+        return f"{100 * self.share:.1f}"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list]  # of text, numbers, Percents and None
+    chart: str = ""  # as SVG, where there is a better picture than the table
+
+    @property
+    def is_text(self) -> list[bool]:
+        """For each column. The others are numbers, and are set to the right."""
+        first = self.rows[0] if self.rows else self.header
+        return [isinstance(cell, str) for cell in first]
+
+    def write(self, format: str) -> str:
+        if format not in CONTENT_TYPES:
+            raise InputError(f"A table is written as {', '.join(CONTENT_TYPES)}.")
+        if format == "csv":
+            return write_csv(self.header, self.rows)
+        if len(self.rows) > MOST_SET_ROWS:
+            raise InputError(f"That table has over {MOST_SET_ROWS} rows. Take it as CSV.")
+        lines = [[_plain(cell) for cell in row] for row in (self.header, *self.rows)]
+        return self._latex(lines) if format == "tex" else self.chart or self._svg(lines)
+
+    def _latex(self, lines: list[list[str]]) -> str:
+        escapes = str.maketrans(LATEX)
+        head, *body = (" & ".join(c.translate(escapes) for c in line) + r" \\" for line in lines)
+        columns = "".join("l" if is_text else "r" for is_text in self.is_text)
+        opening = [
+            rf"% {self.title}. Needs \usepackage{{booktabs}}.",
+            rf"\begin{{tabular}}{{{columns}}}",
+        ]
+        closing = [r"\bottomrule", r"\end{tabular}", ""]
+        return "\n".join([*opening, r"\toprule", head, r"\midrule", *body, *closing])
+
+    def _svg(self, lines: list[list[str]]) -> str:
+        lines = [[cell[:LONGEST_CELL] for cell in line] for line in lines]
+        widths = [GAP + max(map(_width, column)) for column in zip(*lines, strict=True)]
+        edges = [0, *itertools.accumulate(widths)]
+        cells = [
+            (
+                text,
+                edges[x] + GAP // 2 if left else edges[x + 1] - GAP // 2,
+                ROW_HEIGHT * y + 19,
+                left,
+            )
+            for y, line in enumerate(lines)
+            for x, (text, left) in enumerate(zip(line, self.is_text, strict=True))
+        ]
+        context = {"title": self.title, "cells": cells, "width": edges[-1]}
+        context |= {"rule": ROW_HEIGHT + 2, "height": ROW_HEIGHT * len(lines) + 6}
+        return render_to_string("charts/table.svg", context)
+
+
+def _plain(cell: object) -> str:
+    """On one line, without the control characters that XML and TeX refuse."""
+    text = "–" if cell is None else " ".join(str(cell).split())
+    return "".join(filter(str.isprintable, text))
+
+
+def _width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+    return round(LETTER_WIDTH * (len(text) + wide))

@@ -1,0 +1,1 @@
+"""The review desk: comparing runs, explaining their errors, and taking results away."""

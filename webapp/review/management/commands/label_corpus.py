@@ -1,0 +1,28 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from webapp.common.commands import UndertoneCommand
+from webapp.corpora import members
+from webapp.experiments import command_line
+from webapp.jobs.inline import run_inline
+from webapp.review import labelling
+
+
+class Command(UndertoneCommand):
+    help = "Label a corpus with a run's model, and open a study on its least certain clips."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("run")
+        parser.add_argument("corpus")
+
+    def run(self, **options: Any) -> dict[str, Any]:
+        run = command_line.run_by_id(options["run"])
+        started = labelling.start(run, members.corpus_named(options["corpus"]))
+        assert started.job
+        run_inline([started.job], self.say)
+        started.refresh_from_db()
+        return {"study": started.study_id, "labels": started.labels}
+
+    def describe(self, result: dict[str, Any]) -> str:
+        labels = ", ".join(f"{label} {count}" for label, count in result["labels"].items())
+        return f"Model-labelled: {labels}.\nStudy {result['study']} asks listeners about them."

@@ -1,0 +1,35 @@
+"""A run's model as one file, with a card that says what it is and is not."""
+
+import re
+
+from django.template.loader import render_to_string
+
+from ml import model
+from ml.errors import InputError
+from webapp.common.storage import fetch
+from webapp.experiments import predicting
+from webapp.experiments.examples import rows_of
+from webapp.experiments.models import Run
+from webapp.experiments.results import finished
+
+
+def card(run: Run) -> str:
+    rows = rows_of(run.dataset, run.labels)
+    context = {
+        "run": run,
+        "dataset": run.dataset,
+        "corpus": run.dataset.corpus,
+        "results": finished(run),
+        "clips": rows.count(),
+        "speakers": rows.exclude(speaker="").order_by().values("speaker").distinct().count(),
+        "encoder": run.settings.get("encoder", "").rpartition("/")[2],
+    }
+    return re.sub(r"\n{3,}", "\n\n", render_to_string("review/model_card.md", context))
+
+
+def export(run: Run) -> bytes:
+    if run.is_combined:
+        raise InputError(f"{run} joins other runs. Export the model of each.")
+    predicting.check_model(run)
+    encoder = fetch(run.encoder_file) if run.encoder_file else b""
+    return model.exported(fetch(run.model_file), card=card(run), encoder=encoder)

@@ -1,0 +1,34 @@
+from django.db import models
+
+from webapp.corpora.models import Corpus
+from webapp.experiments.models import Run
+from webapp.jobs.models import Job
+from webapp.listening.models import Study
+
+
+class Analysis(models.Model):
+    """Something about a finished run that takes a worker to find out."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="analyses")
+    kind = models.CharField(max_length=10)
+    job = models.OneToOneField(Job, models.PROTECT, null=True)
+    result = models.JSONField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("run", "kind", name="one_analysis_of_a_kind")]
+
+    def __str__(self) -> str:
+        return f"Analysis {self.pk}"
+
+
+class Labelling(models.Model):
+    """A run's model going through another corpus."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="labellings")
+    corpus = models.ForeignKey(Corpus, models.CASCADE, related_name="labellings")
+    job = models.OneToOneField(Job, models.PROTECT, null=True)
+    study = models.ForeignKey(Study, models.SET_NULL, null=True, related_name="+")
+    labels = models.JSONField(default=dict)  # how many clips got each
+
+    def __str__(self) -> str:
+        return f"Labelling {self.pk}"

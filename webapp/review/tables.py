@@ -1,0 +1,99 @@
+"""The tables of a run or a leaderboard, for pages and for papers."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from webapp.common.charts import confusion_chart
+from webapp.common.papers import Percent, Table
+from webapp.experiments.results import GroupScore, Results
+from webapp.listening.models import Dataset
+from webapp.review import doubts, leaderboard
+
+GROUP_COLUMNS = ["Clips", "UAR", "Accuracy"]
+
+
+def _confusion(results: Results, *, in_percent: bool = False) -> Table:
+    counts = results.confusion.tolist()
+    rows = [
+        [label, *([Percent(count / max(sum(own), 1)) for count in own] if in_percent else own)]
+        for label, own in zip(results.labels, counts, strict=True)
+    ]
+    title = "Confusion matrix" + (", per cent of each row" if in_percent else "")
+    chart = confusion_chart(results.labels, counts, in_percent=in_percent)
+    return Table(title, ["True label", *results.labels], rows, chart)
+
+
+def _labels(results: Results) -> Table:
+    rows = [
+        [label, score.clips, *(Percent.of(v) for v in (score.recall, score.precision, score.f1))]
+        for label, score in results.by_label()
+    ]
+    return Table("By label", ["Label", "Clips", "Recall", "Precision", "F1"], rows)
+
+
+def _groups(name: str, scores: list[GroupScore]) -> Table:
+    rows = [[s.name, s.clips, Percent(s.uar), Percent(s.accuracy)] for s in scores]
+    return Table(f"By {name}", [name.title(), *GROUP_COLUMNS], rows)
+
+
+def _durations(results: Results) -> Table:
+    """In quarters of the clips."""
+    seconds = np.array(results.column("audio__seconds"), float).round(1)
+    places = np.searchsorted(np.quantile(seconds, [0.25, 0.5, 0.75]), seconds)
+    table = _groups("duration", results.by(places.astype(str)))
+    for row, place in zip(table.rows, np.unique(places), strict=True):
+        row[0] = f"{seconds[places == place].min():g} to {seconds[places == place].max():g} s"
+    return table
+
+
+def _reliability(results: Results) -> Table:
+    rows = [[Percent(b.confidence), b.clips, Percent(b.accuracy)] for b in results.reliability]
+    return Table("Reliability", ["Mean confidence", "Clips", "Accuracy"], rows)
+
+
+def _predictions(results: Results) -> Table:
+    """The most doubted first."""
+    paths, speakers = results.column("path"), results.speakers.tolist()
+    rows = [
+        [
+            *(paths[index], speakers[index]),
+            *(results.labels[each[index]] for each in (results.truth, results.predicted)),
+            *results.probabilities[index].astype(float).round(6).tolist(),
+        ]
+        for index in doubts.order(results)
+    ]
+    header = ["clip", "speaker", "label", "predicted", *(f"p_{each}" for each in results.labels)]
+    return Table("Held-out predictions", header, rows)
+
+
+RUN_TABLES: dict[str, Callable[[Results], Table]] = {
+    "confusion": _confusion,
+    "confusion-percent": partial(_confusion, in_percent=True),
+    "labels": _labels,
+    "speaker": lambda results: _groups("speaker", results.by_speaker()),
+    "sex": lambda results: _groups("sex", results.by(results.column("sex"))),
+    "text": lambda results: _groups("text", results.by([t[:200] for t in results.column("text")])),
+    "duration": _durations,
+    "reliability": _reliability,
+    "predictions": _predictions,
+}
+
+
+def of_leaderboard(dataset: Dataset) -> Table:
+    rows: list[list[object]] = []
+    for contest in leaderboard.contests(dataset):
+        run = contest.run
+        notes = [*run.caveats, *([] if run.is_speaker_independent else ["not speaker-independent"])]
+        notes += run.labels if len(run.labels) < len(dataset.labels) else []
+        test = ", ".join([run.protocol_title, *notes])
+        for entry in contest.entries:
+            figures = (Percent.of(v) for v in (entry.uar, entry.deviation, entry.accuracy))
+            rows.append(
+                [test, f"{entry.run.name} {entry.changes}".strip(), len(entry.runs), *figures]
+            )
+        if heard := contest.listeners:
+            who = "One listener, against the intended label"
+            rows.append([test, who, None, Percent(heard.uar), None, Percent(heard.accuracy)])
+    return Table("Leaderboard", ["Test", "Method", "Seeds", "UAR", "SD", "Accuracy"], rows)

@@ -1,0 +1,21 @@
+from django.urls import path
+
+from webapp.review.views import boards, errors, files, loop
+
+urlpatterns = [
+    path("datasets/<int:pk>/leaderboard/", boards.board, name="leaderboard"),
+    path("datasets/<int:pk>/leaderboard/act/", boards.act, name="leaderboard_action"),
+    path("datasets/<int:pk>/leaderboard.<slug:format>", files.board_table, name="board_table"),
+    path("runs/<int:pk>/against/<int:other_id>/", boards.compare, name="compare_runs"),
+    path("runs/<int:pk>/breakdowns/", errors.breakdowns, name="breakdowns"),
+    path("runs/<int:pk>/analyses/<slug:kind>/", errors.analysis, name="analysis"),
+    path("runs/<int:pk>/clips/<int:row_id>/", errors.held_out_clip, name="held_out_clip"),
+    path("runs/<int:pk>/doubts/", loop.doubt_list, name="doubts"),
+    path("runs/<int:pk>/send-back/", loop.send_back, name="send_back"),
+    path("runs/<int:pk>/use/", loop.label_corpus, name="label_corpus"),
+    path("runs/<int:pk>/files/", files.take_away, name="take_away"),
+    path("runs/<int:pk>/tables/<slug:name>.<slug:format>", files.run_table, name="run_table"),
+    path("runs/<int:pk>/settings/", files.settings_file, name="settings_file"),
+    path("runs/<int:pk>/card/", files.model_card, name="model_card"),
+    path("runs/<int:pk>/model/", files.model_file, name="model_file"),
+]
