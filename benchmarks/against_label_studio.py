@@ -5,25 +5,21 @@ uses SQLite. All votes are simulated.
 """
 
 import gzip
-import os
 import shutil
-import socket
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import psutil
 import requests
 from playwright.sync_api import sync_playwright
 
 from benchmarks.corpora import audio_files
-from benchmarks.timing import peer_python, report, run, seconds
+from benchmarks.serving import Visitor, Voter, server, simulate, site
+from benchmarks.timing import peer_python, report, seconds
 
 TIMED_VOTES = 100
 LARGE = 50_000
@@ -38,24 +34,6 @@ KEY_TO_WAVEFORM = """() => new Promise((done) => {
     booth.dataset.clip === before ? requestAnimationFrame(look) : done(performance.now() - start);
   requestAnimationFrame(look);
 })"""
-
-
-@contextmanager
-def server(command: Callable[[str], list[str]], health: str, **environment: str) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = str(probe.getsockname()[1])
-    quiet = subprocess.DEVNULL
-    process = psutil.Popen(command(port), env=os.environ | environment, stdout=quiet, stderr=quiet)
-    try:
-        for _ in range(600):
-            time.sleep(0.5)
-            with suppress(requests.ConnectionError):
-                if requests.get(f"http://127.0.0.1:{port}{health}").ok:
-                    break
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        process.terminate()
-        process.wait()
 
 
 def batches(size: int = 90) -> Iterator[list[Path]]:
@@ -128,27 +106,9 @@ def label_studio(home: str) -> dict[str, tuple[float, ...]]:
         return figures | {"large": medians(pair)}
 
 
-class Visitor:
-    def __init__(self, url: str, link: str, **fields: str) -> None:
-        self.url, self.session = url, requests.Session()
-        self.session.get(url + link)
-        self.landed = self.post(link, data=fields).url.removeprefix(url)
-
-    def post(self, path: str, **content: Any) -> requests.Response:
-        token = {"X-CSRFToken": self.session.cookies["csrftoken"]}
-        answer = self.session.post(self.url + path, headers=token, **content)
-        answer.raise_for_status()
-        return answer
-
-
 def undertone(home: str) -> dict[str, tuple[float, ...]]:
-    def prepare(what: str) -> str:
-        return run(
-            [sys.executable, "-m", "benchmarks.simulated", what], UNDERTONE_HOME=home
-        ).strip()
-
-    start = [sys.executable, "-m", "webapp.cli", "up", "--port"]
-    with server(lambda port: [*start, port], "/healthz", UNDERTONE_HOME=home) as url:
+    prepare = partial(simulate, home)
+    with site(home) as url:
         owner = Visitor(url, prepare("setup"), username="owner", password="benchmark-1")
 
         def upload() -> None:
@@ -160,27 +120,11 @@ def undertone(home: str) -> dict[str, tuple[float, ...]]:
             while "Imported 535" not in owner.session.get(url + page).text:
                 time.sleep(0.05)
 
-        def votes(link: str, name: str) -> tuple[float, float]:
-            listener = Visitor(url, link, username=name)
-            listener.post(listener.landed)
-            card = listener.post(f"{listener.landed}turn/", data="null").json()["hand"][0]
-
-            def pair() -> float:
-                nonlocal card
-                listener.session.get(url + card["audio"])  # neither side's audio is timed
-                answer = {key: card[key] for key in ("token", "revision")}
-                answer |= {"outcome": "vote", "label": "anger"}
-                started = time.perf_counter()
-                card = listener.post(f"{listener.landed}turn/", json=answer).json()["hand"][0]
-                return time.perf_counter() - started
-
-            return medians(pair)
-
         time.sleep(3)  # the workers start
         figures: dict[str, tuple[float, ...]] = {"import": (seconds(upload),)}
-        figures["small"] = votes(link := prepare("small"), "first")
+        figures["small"] = medians(Voter(url, link := prepare("small"), "first").vote)
         in_the_browser(url + link)
-        return figures | {"large": votes(prepare("large"), "second")}
+        return figures | {"large": medians(Voter(url, prepare("large"), "second").vote)}
 
 
 def in_the_browser(link: str) -> None:

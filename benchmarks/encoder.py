@@ -23,6 +23,7 @@ from ml import audio
 from ml.corpora.layouts import read_names
 from ml.encoders import encoder, sources
 from ml.evaluation import metrics, paired
+from ml.machine import single_threaded
 from ml.methods.encoder import PRESETS
 from ml.tables import write_csv
 
@@ -37,7 +38,7 @@ def plain_probe(corpus: str, name: str) -> dict[str, str]:
     """A linear SVM on the time-means of the encoder's upper half. Its label for each clip."""
     files, depth = audio_files(corpus), sources.read(name).config["encoder_layers"]
     model, chosen = encoder.build(name, f"{depth // 2 + 1}-{depth}")
-    with torch.inference_mode():
+    with torch.inference_mode(), single_threaded():
         sounds = (torch.tensor(audio.trim(audio.decode(f.read_bytes()).samples)) for f in files)
         means = (torch.cat(model(sound[None])[chosen.start :]).mean(dim=1) for sound in sounds)
         vectors = np.array([each.flatten().numpy() for each in means])

@@ -1,13 +1,12 @@
 """The researcher's pages on EMO-DB, then on 50,000 clips with 500,000 simulated votes."""
 
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.against_label_studio import Visitor, server
 from benchmarks.corpora import corpus_folder
-from benchmarks.timing import median_seconds, run, seconds, undertone
+from benchmarks.serving import Visitor, simulate, site
+from benchmarks.timing import median_seconds, seconds, undertone
 
 
 def time_pages(owner: Visitor, number: int) -> None:
@@ -31,15 +30,12 @@ def time_pages(owner: Visitor, number: int) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as home:
-        simulate = partial(run, UNDERTONE_HOME=home)
-        module = [sys.executable, "-m", "benchmarks.simulated"]
         undertone(Path(home), "import_corpus", corpus_folder("emodb"), "--name", "emodb")
-        start = [sys.executable, "-m", "webapp.cli", "up", "--port"]
-        with server(lambda port: [*start, port], "/healthz", UNDERTONE_HOME=home) as url:
-            link = simulate([*module, "setup"]).strip()
+        with site(home) as url:
+            link = simulate(home, "setup")
             owner = Visitor(url, link, username="owner", password="benchmark-1")
             for number, size in enumerate(("small", "large"), start=1):
-                simulate([*module, size])
+                simulate(home, size)
                 print(size)
                 time_pages(owner, number)
 

@@ -13,6 +13,8 @@ CLIPS, LISTENERS, VOTES_EACH = 50_000, 200, 10
 
 
 def main(what: str) -> str:
+    from webapp.accounts import tokens
+    from webapp.accounts.models import User
     from webapp.accounts.services import setup_path
     from webapp.corpora.models import Clip, Corpus
     from webapp.listening import studies
@@ -21,6 +23,8 @@ def main(what: str) -> str:
 
     if what == "setup":
         return setup_path()
+    if what == "token":
+        return tokens.issue(User.objects.get_or_create(username="bot", is_superuser=True)[0], what)
     corpus = Corpus.objects.earliest("pk")
     study = Study(corpus=corpus, **PRESETS["majority"].fields(corpus))
     if what == "large":

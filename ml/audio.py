@@ -115,14 +115,27 @@ def encode_opus(samples: np.ndarray, bit_rate: int) -> bytes:
         track = container.add_stream("libopus", rate=SAMPLE_RATE, layout="mono")
         assert isinstance(track, av.AudioStream)
         track.bit_rate = bit_rate
-        container.mux(track.encode(as_frame(samples)) + track.encode(None))
+        container.mux(track.encode(_as_frame(samples, SAMPLE_RATE)) + track.encode(None))
     return buffer.getvalue()
 
 
-def as_frame(samples: np.ndarray) -> av.AudioFrame:
+def _as_frame(samples: np.ndarray, rate: int) -> av.AudioFrame:
     frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[None], "flt", "mono")
-    frame.sample_rate, frame.pts = SAMPLE_RATE, 0
+    frame.sample_rate = rate
     return frame
+
+
+class Resampler:
+    """Mono chunks at `rate` to SAMPLE_RATE, as `decode` does it, about a millisecond late."""
+
+    def __init__(self, rate: int) -> None:
+        self.rate, self._filter = rate, av.AudioResampler(rate=SAMPLE_RATE, threads=1)
+
+    def push(self, samples: np.ndarray) -> np.ndarray:
+        if self.rate == SAMPLE_RATE or not len(samples):
+            return samples
+        parts = self._filter.resample(_as_frame(samples, self.rate))
+        return np.concatenate([samples[:0], *(part.to_ndarray()[0] for part in parts)])
 
 
 def _to_pcm16(samples: np.ndarray) -> bytes:
@@ -141,6 +154,15 @@ def levels_db(samples: np.ndarray, block: int = HOP) -> np.ndarray:
     count = len(samples) // block
     blocks = samples[: count * block].reshape(count, block) if count else samples[None]
     return 10 * np.log10(blocks.var(axis=1) + 1e-12)
+
+
+def mel_filters(window: int, bands: int) -> np.ndarray:
+    """Slaney's, as librosa has them, for where importing librosa would take too long."""
+    mels = np.linspace(0, 15 + 27 * np.log(SAMPLE_RATE / 2000) / np.log(6.4), bands + 2)
+    edges = np.where(mels < 15, mels * 200 / 3, 1000 * 6.4 ** ((mels - 15) / 27))
+    corners = np.lib.stride_tricks.sliding_window_view(edges, 3)
+    hertz = np.fft.rfftfreq(window, 1 / SAMPLE_RATE)
+    return np.array([np.interp(hertz, c, [0, 2 / (c[2] - c[0]), 0]) for c in corners], np.float32)
 
 
 def is_silent(samples: np.ndarray) -> bool:

@@ -39,29 +39,29 @@ def apply_condition(samples: np.ndarray, condition: str, *, seed: int) -> np.nda
     if name == "microphone":
         return _other_microphone(speech, np.random.default_rng([seed, int(amount)]))
     make = {"noise": _white_noise, "music": _music}[name]
-    return _over(speech, make(len(speech), np.random.default_rng(seed)), float(amount))
+    return over(speech, make(len(speech), np.random.default_rng(seed)), float(amount))
 
 
-def _over(speech: np.ndarray, background: np.ndarray, ratio_db: float) -> np.ndarray:
+def over(speech: np.ndarray, background: np.ndarray, ratio_db: float) -> np.ndarray:
     gain = speech.std() / (background.std() + 1e-12) * 10 ** (-ratio_db / 20)
     return (speech + gain * background).astype(np.float32)
 
 
 def _other_microphone(speech: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A random frequency response and, at random, a room, a noise and a codec."""
-    speech = _equalised(speech, rng.normal(0, 3, 6))
+    speech = equalised(speech, rng.normal(0, 3, 6))
     if rng.random() < 0.6:
         speech = _in_room(speech, rng.uniform(0.2, 0.9), rng.uniform(-4, 10), rng)
     if rng.random() < 0.6:
-        noise = _equalised(_white_noise(len(speech), rng), np.linspace(0, rng.uniform(-30, 5), 6))
-        speech = _over(speech, noise, rng.uniform(8, 30))
+        noise = equalised(_white_noise(len(speech), rng), np.linspace(0, rng.uniform(-30, 5), 6))
+        speech = over(speech, noise, rng.uniform(8, 30))
     speech = speech * (0.5 / max(float(np.abs(speech).max()), 1e-6))
     if rng.random() < 0.3:
         speech = decode(encode_opus(speech, int(rng.integers(12_000, 32_000)))).samples
     return speech
 
 
-def _equalised(samples: np.ndarray, octaves_db: np.ndarray) -> np.ndarray:
+def equalised(samples: np.ndarray, octaves_db: np.ndarray) -> np.ndarray:
     """With these gains at 250, 500, ... 8000 Hz."""
     size = 1 << len(samples).bit_length()
     hertz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE)

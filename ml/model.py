@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from ml import audio
+from ml.adaptation import Hearing
 from ml.conditions import TELEPHONE, apply_condition
 from ml.encoders import sources
 from ml.errors import InputError
-from ml.features import FEATURE_VERSION, Features, extract, merge
+from ml.features import FEATURE_VERSION, extract, merge
 from ml.methods import get_method
 from ml.methods.contract import Classifier, Method
 from ml.methods.options import parse_options
@@ -50,11 +51,9 @@ class Model:
 
     def predict(self, samples: np.ndarray) -> np.ndarray:
         """The probability of each of `labels`, for 16 kHz sound that `audio.has_speech`."""
-        classifier, features = self.listen(samples)
-        return classifier.predict_proba([features])[0]
+        return self.hear(samples).probabilities
 
-    def listen(self, samples: np.ndarray) -> tuple[Classifier[Any], Features]:
-        """The classifier that suits the sound, and the features for it."""
+    def hear(self, samples: np.ndarray) -> Hearing:
         if self.method.uses_table(self.options):
             raise InputError("This model also needs a table of features, so sound is not enough.")
         classifier = self.classifier
@@ -62,7 +61,8 @@ class Model:
             classifier, samples = self.narrow_band, apply_condition(samples, TELEPHONE, seed=0)
         families = self.method.families(self.options)
         parts = extract(samples, families, normalise_level=self.options.normalise_level)
-        return classifier, merge(parts)
+        features = [merge(parts)]
+        return Hearing(classifier.predict_proba(features)[0], classifier.embed(features)[0])
 
     def to_bytes(self) -> bytes:
         manifest = {

@@ -48,6 +48,7 @@ INSTALLED_APPS = [
     "webapp.listening",
     "webapp.experiments",
     "webapp.review",
+    "webapp.live",
     "webapp.stewardship",
 ]
 

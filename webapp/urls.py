@@ -9,5 +9,6 @@ urlpatterns = [
     path("", include("webapp.listening.urls")),
     path("", include("webapp.experiments.urls")),
     path("", include("webapp.review.urls")),
+    path("", include("webapp.live.urls")),
     path("", include("webapp.stewardship.urls")),
 ]

@@ -4,13 +4,11 @@ The class in transformers pads every clip to 30 s, ten times the work for an utt
 longer to import than this one takes to encode a small corpus. The tests compare the two.
 """
 
-import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 from torch import nn
 from torch.nn import functional
 
-from ml.audio import HOP, SAMPLE_RATE
+from ml.audio import HOP, mel_filters
 from ml.encoders import int8
 from ml.encoders.encoder import Encoder
 from ml.encoders.sources import Source
@@ -63,7 +61,7 @@ class Whisper(Encoder):
         except (KeyError, RuntimeError) as error:
             raise InputError("The encoder's weights do not fit its config.json.") from error
         self.register_buffer("taper", torch.hann_window(WINDOW))
-        self.register_buffer("filters", torch.tensor(mel_filters(bands)))
+        self.register_buffer("filters", torch.tensor(mel_filters(WINDOW, bands)))
 
     @property
     def blocks(self) -> nn.ModuleList:
@@ -88,14 +86,6 @@ class Whisper(Encoder):
 def _threes(frames: torch.Tensor, stride: int) -> torch.Tensor:
     """Each frame of (clips, frames, width), joined with its two neighbours."""
     return functional.pad(frames, (0, 0, 1, 1)).unfold(1, 3, stride).mT.flatten(2)
-
-
-def mel_filters(bands: int) -> np.ndarray:
-    """Slaney's, as librosa has them. Importing librosa would take a fifth of a quick run."""
-    mels = np.linspace(0, 15 + 27 * np.log(SAMPLE_RATE / 2000) / np.log(6.4), bands + 2)
-    edges = np.where(mels < 15, mels * 200 / 3, 1000 * 6.4 ** ((mels - 15) / 27))
-    hertz, corners = np.fft.rfftfreq(WINDOW, 1 / SAMPLE_RATE), sliding_window_view(edges, 3)
-    return np.array([np.interp(hertz, c, [0, 2 / (c[2] - c[0]), 0]) for c in corners], np.float32)
 
 
 def _weights(given: dict[str, torch.Tensor], name: str) -> torch.Tensor:

@@ -108,6 +108,11 @@ def doubt(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.where(own, 0, probabilities).max(axis=1) - probabilities[own]
 
 
+def softmax(scores: np.ndarray) -> np.ndarray:
+    powers = np.exp(scores - scores.max(axis=-1, keepdims=True), dtype=float)
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
 def product(members: Sequence[np.ndarray]) -> np.ndarray:
     """Classifiers' probabilities, multiplied. The floor keeps a forest's zero from a veto."""
     joint = np.maximum(members, 1e-3).prod(axis=0)

@@ -116,6 +116,10 @@ class Classifier(ABC, Generic[OptionsT]):
         """What else the run's page shows of this fit, as JSON."""
         return {}
 
+    def embed(self, features: Sequence[Features]) -> np.ndarray:
+        """A standardised vector for each clip, by which like speech can be found; or empty ones."""
+        return np.zeros((len(features), 0))
+
     def traces(self, features: Sequence[Features], named: np.ndarray) -> list[Trace]:
         """One for each clip, or none at all. `named` holds the index of each clip's label."""
         return []

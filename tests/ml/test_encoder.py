@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 
 from ml import audio
 from ml.conditions import apply_condition
-from ml.encoders import encoder, int8, sources, whisper
+from ml.encoders import encoder, int8, sources
 from ml.errors import InputError
 from ml.evaluation import metrics
 from ml.features import extract
@@ -49,7 +49,7 @@ def test_whisper_gives_what_transformers_gives():
 @pytest.mark.parametrize("bands", [80, 128])
 def test_its_mel_filters_are_librosas(bands):
     wanted = librosa.filters.mel(sr=16000, n_fft=400, n_mels=bands)
-    assert whisper.mel_filters(bands) == pytest.approx(wanted, abs=1e-6)
+    assert audio.mel_filters(400, bands) == pytest.approx(wanted, abs=1e-6)
 
 
 def test_eight_bits_stay_close_to_floats():
@@ -141,9 +141,13 @@ def test_the_head_is_scikit_learns_ridge_regression(monkeypatch, largest_kernel)
     assert scale * head.weights == pytest.approx(wanted, abs=2e-4)
 
 
-@pytest.mark.parametrize("spread", [0.6, 1.0, 2.0])
-def test_it_is_as_sure_as_it_is_right(spread):
-    head, test = fitted(random_training(1200, spread=spread)), random_training(4000, 200, spread, 1)
+@pytest.mark.parametrize(("spread", "mislabelled"), [(0.6, 0), (1.0, 0), (2.0, 0), (0.3, 0.15)])
+def test_it_is_as_sure_as_it_is_right(spread, mislabelled):
+    training, test = random_training(1200, spread=spread), random_training(4000, 200, spread, 1)
+    for targets in (training.targets, test.targets):
+        wrong = int(mislabelled * len(targets))
+        targets[:wrong] = np.random.default_rng(0).integers(4, size=wrong)
+    head = fitted(training)
     found = head.predict_proba(test.features)
     bins = metrics.reliability(found.max(axis=1), found.argmax(axis=1) == test.targets)
     assert metrics.calibration_error(bins) < 0.05

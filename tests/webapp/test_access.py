@@ -15,13 +15,14 @@ from webapp.experiments import suites
 from webapp.stewardship import dataset_exports
 
 PUBLIC = {"health", "setup", "sign_in", "sign_out", "join_corpus", "join_study"}
-SIGNED_IN = {"home", "change_password"}
+SIGNED_IN = {"home", "change_password", "live", "animate", "face_finder"}
 ANY_RESEARCHER = {"new_corpus", "download_corpus"}
 LISTENER = {"listen", "turn", "assignment_audio"}
 # By the kind of object that the route's `pk` is.
 MEMBERS = {
     "corpus": "corpus bulk_edit remove_clips attach_table add_clips add_recording "
-    "corpus_settings invite_member set_role studies new_study import_votes datasets runs first_run",
+    "corpus_settings invite_member set_role studies new_study import_votes datasets runs first_run "
+    "poses",
     "import": "import upload import_report",
     "clip": "clip clip_audio clip_picture",
     "recording": "recording recording_regions recording_audio",

@@ -34,6 +34,19 @@ class SignedInRequest(HttpRequest):
     user: User
 
 
+class Token(models.Model):
+    """Lets a program act as its user."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    created = models.DateTimeField(auto_now_add=True)
+    last_used = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
 def new_token() -> str:
     return secrets.token_urlsafe(18)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ml.errors import InputError
-from ml.model import Model, load
+from ml.model import load
 from webapp.experiments import findings, launching, predicting
 from webapp.experiments.models import Run
 from webapp.experiments.results import Results
@@ -47,7 +47,7 @@ def run_by_id(text: str) -> Run:
     return run
 
 
-def model_named(text: str) -> Model | predicting.Committee:
+def model_named(text: str) -> predicting.Predictor:
     """A run's id, or a model file."""
     if text.isdecimal():
         return predicting.model_of(run_by_id(text))

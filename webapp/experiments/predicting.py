@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ml import audio
+from ml.adaptation import Hearing
 from ml.errors import InputError
 from ml.model import Model, answer
 from webapp.common.storage import fetch
@@ -18,7 +19,7 @@ from webapp.experiments.models import COMBINATIONS, Run
 class Committee:
     """The models of a product or an ensemble."""
 
-    members: Sequence["Model | Committee"]
+    members: Sequence["Predictor"]
     how: str
 
     @property
@@ -28,10 +29,21 @@ class Committee:
     def predict(self, samples: np.ndarray) -> np.ndarray:
         return COMBINATIONS[self.how]([member.predict(samples) for member in self.members])
 
+    def hear(self, samples: np.ndarray) -> Hearing:
+        return Hearing(self.predict(samples), np.zeros(0))
 
-@lru_cache(maxsize=8)
-def _stored_model(name: str, encoder_name: str) -> Model:
-    return Model.from_bytes(fetch(name), encoder=fetch(encoder_name) if encoder_name else b"")
+
+Predictor = Model | Committee
+
+
+@dataclass(frozen=True)
+class ModelAddress:
+    """Enough to load a run's model without the database."""
+
+    method: str
+    model_file: str
+    encoder_file: str
+    members: tuple["ModelAddress", ...]
 
 
 def check_model(run: Run) -> None:
@@ -43,14 +55,26 @@ def check_model(run: Run) -> None:
         raise InputError(f"{run} has no model yet. It is unfinished, or its page can fit one.")
 
 
-def model_of(run: Run) -> Model | Committee:
-    if run.is_combined:
-        return Committee([model_of(factor) for factor in run.factors.all()], run.method)
-    check_model(run)
-    return _stored_model(run.model_file, run.encoder_file)
+def address_of(run: Run) -> ModelAddress:
+    if not run.is_combined:
+        check_model(run)
+    members = tuple(map(address_of, run.factors.all()))
+    return ModelAddress(run.method, run.model_file, run.encoder_file, members)
 
 
-def label_file(model: Model | Committee, name: str, read: Callable[[], bytes]) -> dict[str, Any]:
+@lru_cache(maxsize=16)
+def model_at(address: ModelAddress) -> Predictor:
+    if address.members:
+        return Committee([model_at(member) for member in address.members], address.method)
+    encoder = fetch(address.encoder_file) if address.encoder_file else b""
+    return Model.from_bytes(fetch(address.model_file), encoder=encoder)
+
+
+def model_of(run: Run) -> Predictor:
+    return model_at(address_of(run))
+
+
+def label_file(model: Predictor, name: str, read: Callable[[], bytes]) -> dict[str, Any]:
     """`label` is None without speech, or when `error` says why the file cannot be read."""
     try:
         samples = audio.decode(read()).samples

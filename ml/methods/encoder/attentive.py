@@ -13,7 +13,7 @@ from ml.errors import InputError
 from ml.features import Features
 from ml.methods.contract import Classifier, Files, Monitor, Trace, TrainingSet
 from ml.methods.encoder import EncoderOptions
-from ml.methods.encoder.calibration import best_sharpness, softmax
+from ml.methods.encoder.calibration import Calibration, calibrate
 from ml.methods.storage import pack, unpack
 from ml.networks.scaling import Scaler
 from ml.networks.training import Recipe, train
@@ -27,8 +27,6 @@ HELD_BACK = 8  # one part in this many is not trained on, and calibrates the res
 
 
 class Network(nn.Module):
-    sharpness: torch.Tensor
-
     def __init__(self, options: EncoderOptions, classes: int) -> None:
         super().__init__()
         self.encoder, self.chosen = encoder.build(options.encoder, options.layers)
@@ -42,7 +40,6 @@ class Network(nn.Module):
         )
         self.frame_score = nn.Linear(UNITS, 1)
         self.output = nn.Sequential(nn.Dropout(0.3), nn.Linear(2 * UNITS, classes))
-        self.register_buffer("sharpness", torch.ones(()))
 
     def states(self, samples: torch.Tensor) -> torch.Tensor:
         """(clips, frames, layers * width)"""
@@ -97,9 +94,10 @@ class AttentiveHead(Classifier[EncoderOptions]):
             lengths=[min(len(clip), LONGEST_CROP) // 320 for clip in clips],
             slower=(network.encoder, ENCODER_SHARE),
         )
+        self.calibration = Calibration(1.0, 0.0)
         if masks:
             held = training.subset(masks[0])
-            network.sharpness.fill_(best_sharpness(self._scores(held.features), held.targets))
+            self.calibration = calibrate(self._scores(held.features), held.targets)
 
     def _tensor(self, clips: Sequence[np.ndarray]) -> torch.Tensor:
         return torch.as_tensor(np.array(clips, np.float32), device=self.device)
@@ -113,7 +111,7 @@ class AttentiveHead(Classifier[EncoderOptions]):
         return np.array([self._read(clip)[0] for clip in features])
 
     def predict_proba(self, features: Sequence[Features]) -> np.ndarray:
-        return softmax(self._scores(features) * float(self.network.sharpness))
+        return self.calibration(self._scores(features))
 
     def traces(self, features: Sequence[Features], named: np.ndarray) -> list[Trace]:
         return [Trace.of_attention(self._read(clip)[1]) for clip in features]
@@ -127,11 +125,12 @@ class AttentiveHead(Classifier[EncoderOptions]):
         }
 
     def save(self) -> Files:
-        return pack(self._learned())
+        return pack(self._learned(), calibration=self.calibration)
 
     def load(self, files: Mapping[str, bytes]) -> None:
         self.network = Network(self.options, len(self.labels)).to(self.device)
-        tensors, _ = unpack(files, self.device)
+        tensors, layout = unpack(files, self.device)
+        self.calibration = Calibration(*layout["calibration"])
         self.network.load_state_dict(
             {name: tensors[name] for name in self._learned()}, strict=False
         )

@@ -8,14 +8,14 @@ import safetensors.numpy
 from ml.features import Features
 from ml.methods.contract import Classifier, Files, Monitor, TrainingSet
 from ml.methods.encoder import EncoderOptions
-from ml.methods.encoder.calibration import best_sharpness, softmax
+from ml.methods.encoder.calibration import Calibration, calibrate
 
 INNER_FOLDS = 5
 FARTHEST = 6.0  # deviations: one wild unit must not decide a clip
 LARGEST_KERNEL = 4000  # rows; past this, products go through the features, in linear memory
 TOLERANCE = 1e-3
 MOST_STEPS = 500
-USUAL_SHARPNESS = 7.0  # where there are too few clips to hold any back
+USUAL = Calibration(7.0, 0.1)  # where there are too few clips to hold any back
 BLOCK = 1024  # rows at a time, where a whole copy would double the memory
 
 
@@ -42,11 +42,8 @@ class LinearHead(Classifier[EncoderOptions]):
             similarity, self.options.ridge / weights, wanted - 1 / len(counts), taught, monitor
         )
         self.weights = rows.T @ duals[:, 0] / rows.shape[1]
-        if not held:
-            self.weights *= USUAL_SHARPNESS
-            return
         scores = similarity(duals)[np.arange(len(rows)), taught.argmin(axis=1)]
-        self.weights *= best_sharpness(scores, training.targets)
+        self.calibration = calibrate(scores, training.targets) if held else USUAL
 
     def _standardise(self, rows: np.ndarray) -> np.ndarray:
         rows -= self.centre
@@ -57,10 +54,11 @@ class LinearHead(Classifier[EncoderOptions]):
         return self._standardise(_stack(features))
 
     def predict_proba(self, features: Sequence[Features]) -> np.ndarray:
-        return softmax(self.embed(features) @ self.weights)
+        return self.calibration(self.embed(features) @ self.weights)
 
     def save(self) -> Files:
         tensors = {name: getattr(self, name) for name in ("centre", "spread", "weights")}
+        tensors["calibration"] = np.array(self.calibration)
         return {"weights.safetensors": safetensors.numpy.save(tensors)}
 
     def load(self, files: Mapping[str, bytes]) -> None:
@@ -68,6 +66,7 @@ class LinearHead(Classifier[EncoderOptions]):
         self.centre, self.spread, self.weights = (
             tensors[name] for name in ("centre", "spread", "weights")
         )
+        self.calibration = Calibration(*tensors["calibration"].tolist())
 
 
 def _stack(features: Sequence[Features]) -> np.ndarray:

@@ -3,8 +3,8 @@
 /** The server understood the request and said no. Trying again will not help. */
 export class Refusal extends Error {}
 
-/** POST a FormData or a JSON value, and return the JSON that comes back. */
-export async function post(url, body, { timeout } = {}) {
+/** POST a FormData or a JSON value, and return the JSON that comes back, or with `raw` the response. */
+export async function post(url, body, { timeout, raw } = {}) {
   const response = await fetch(url, {
     method: "POST",
     headers: { "X-CSRFToken": document.body.dataset.csrf },
@@ -16,8 +16,8 @@ export async function post(url, body, { timeout } = {}) {
   if (response.redirected || response.status === 403) {
     throw new Error("You are signed out. Reload the page to sign in again.");
   }
-  if (response.ok) return response.json();
-  if (![400, 404, 413].includes(response.status)) throw new Error("The server is not answering.");
+  if (response.ok) return raw ? response : response.json();
+  if (![400, 404, 413, 429].includes(response.status)) throw new Error("The server is not answering.");
   const { error } = await response.json().catch(() => ({}));
   throw new Refusal(error ?? "The server refused that. You may no longer have access.");
 }

@@ -3,6 +3,18 @@ const SUFFIXES = { "audio/webm": "webm", "audio/ogg": "ogg", "audio/mp4": "m4a" 
 // The browser's clean-up for calls would flatten the very things that carry emotion.
 const UNPROCESSED = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
 
+const REFUSALS = {
+  NotAllowedError: "The browser may not use the microphone. Allow it beside the page's address, and try again.",
+  NotFoundError: "No microphone was found.",
+};
+
+export async function openMicrophone() {
+  if (!navigator.mediaDevices) throw new Error("The microphone needs HTTPS, or the address localhost.");
+  return navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED }).catch(({ name }) => {
+    throw new Error(REFUSALS[name] ?? "The microphone cannot be opened. Another program may be using it.");
+  });
+}
+
 export function addRecorder({ button, list, onTake, onDiscard, onError }) {
   let recorder = null;
 
@@ -24,9 +36,8 @@ export function addRecorder({ button, list, onTake, onDiscard, onError }) {
 
   button.addEventListener("click", async () => {
     if (recorder) return recorder.stop();
-    if (!navigator.mediaDevices) return onError("The microphone needs HTTPS, or the address localhost.");
-    const stream = await navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED }).catch(() => null);
-    if (!stream) return onError("No microphone was found, or the browser may not use it.");
+    const stream = await openMicrophone().catch((error) => void onError(error.message));
+    if (!stream) return;
     onError();
     recorder = new MediaRecorder(stream, { audioBitsPerSecond: 128000 });
     recorder.addEventListener("dataavailable", ({ data }) => {

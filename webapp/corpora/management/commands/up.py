@@ -30,6 +30,8 @@ class Command(UndertoneCommand):
             importing.import_path(path=path, name=path.resolve().name.partition(".")[0] or "corpus")
         command = [sys.executable, "-m", "uvicorn", "webapp.asgi:application", "--lifespan", "off"]
         command += ["--host", host, "--port", str(port), "--log-level", "warning"]
+        # A frame of the face is tiny and urgent, so it is not worth compressing.
+        command += ["--ws-max-size", str(1 << 20), "--ws-per-message-deflate", "false"]
         children = [supervisor.Child(command)]
         if not options["no_workers"]:
             children += supervisor.workers_for(Queue.values, supervisor.default_slots())

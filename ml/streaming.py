@@ -1,0 +1,126 @@
+"""Sound in chunks to frames of a face, and to the stretches that a recogniser should hear."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ml.audio import Resampler
+from ml.face.acting import Actor
+from ml.face.envelope import CausalEnvelope
+from ml.face.lips import FACE_RATE, REST, SHAPES, STEP, LipReader
+
+# In frames.
+LEAST_SPEECH = 10  # in an utterance; a click or a fan's start has less
+PAUSE = 30  # ends an utterance
+MARGIN = 8  # of sound on either side of one
+LONGEST_UTTERANCE = 10 * FACE_RATE
+FIRST_GUESS = 25  # how much of an utterance a recogniser needs
+WINDOW = 3 * FACE_RATE  # the most of it that an update hears
+
+Span = tuple[int, int]
+
+
+def loudness(levels: np.ndarray, is_speech: np.ndarray) -> np.ndarray:
+    """As it is heard, doubling with each 10 dB."""
+    return 2 ** (levels / 10) * is_speech
+
+
+class Segmenter:
+    """Joins frames of speech into utterances."""
+
+    def __init__(self) -> None:
+        self.frame = self._start = self._end = self._spoken = 0
+
+    @property
+    def current(self) -> Span | None:
+        return (self._start, self._end) if self._spoken >= LEAST_SPEECH else None
+
+    def step(self, is_speech: bool) -> Span | None:
+        """The utterance that ends with this frame, if one does."""
+        if is_speech:
+            self._start = self._start if self._spoken else self.frame
+            self._end, self._spoken = self.frame + 1, self._spoken + 1
+        self.frame += 1
+        # Stray frames must not add up to an utterance.
+        pause = PAUSE if self.current else PAUSE // 4
+        if self.frame - self._end >= pause or self._end - self._start >= LONGEST_UTTERANCE:
+            return self.close()
+        return None
+
+    def close(self) -> Span | None:
+        span, self._spoken = self.current, 0
+        return span
+
+
+@dataclass(frozen=True)
+class Frame:
+    time: float  # seconds
+    pose: np.ndarray
+    shape: str
+    level: float  # dB full scale
+    envelope: float
+    is_speech: bool  # within an utterance
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    start: float  # seconds
+    end: float
+    samples: np.ndarray
+    is_whole: bool  # an utterance that has ended, and not the newest part of one
+
+
+class Stream:
+    """One microphone. It keeps the last utterance's worth of sound, and nothing older."""
+
+    def __init__(self, rate: int, expressions: Mapping[str, np.ndarray]) -> None:
+        self.actor = Actor(expressions)
+        self._resampler, self._lips, self._segmenter = Resampler(rate), LipReader(), Segmenter()
+        self._envelope = CausalEnvelope()
+        self._ring = np.zeros((LONGEST_UTTERANCE + 4 * FACE_RATE) * STEP, np.float32)
+        self._heard = 0  # samples
+        self._ended: Excerpt | None = None
+        self._last_taken = 0
+
+    @property
+    def is_speech(self) -> bool:
+        return self._segmenter.current is not None
+
+    def push(self, samples: np.ndarray) -> list[Frame]:
+        """Up to two seconds at a time, at the stream's rate."""
+        samples = self._resampler.push(samples)
+        self._ring.put(np.arange(self._heard, self._heard + len(samples)), samples, mode="wrap")
+        self._heard += len(samples)
+        frames = []
+        for shapes, level in zip(*self._lips.push(samples), strict=True):
+            time, shape = self._segmenter.frame / FACE_RATE, int(shapes.argmax())
+            if span := self._segmenter.step(shape != REST):
+                self._ended = self._excerpt(span, is_whole=True)
+                self.actor.feel(None)
+            weight = self._envelope.step(float(loudness(level, np.bool(shape != REST))))
+            pose = self.actor.step(shapes, weight)
+            frames.append(Frame(time, pose, SHAPES[shape], float(level), weight, self.is_speech))
+        return frames
+
+    def is_due(self, interval: float) -> bool:
+        """Whether an utterance has ended, or has gone on for `interval` seconds since `take`."""
+        if self._ended:
+            return True
+        start, end = self._segmenter.current or (0, 0)
+        is_new = self._segmenter.frame - self._last_taken >= interval * FACE_RATE
+        return end - start >= FIRST_GUESS and is_new and end > self._last_taken
+
+    def take(self) -> Excerpt | None:
+        """The newest sound to recognise. Whatever was not taken in time is passed over."""
+        ended, self._ended = self._ended, None
+        if ended or not (span := self._segmenter.current):
+            return ended
+        self._last_taken = self._segmenter.frame
+        return self._excerpt((max(span[0], span[1] - WINDOW), span[1]), is_whole=False)
+
+    def _excerpt(self, span: Span, *, is_whole: bool) -> Excerpt:
+        start, end = span
+        wanted = np.arange(max(start - MARGIN, 0) * STEP, min((end + MARGIN) * STEP, self._heard))
+        samples = self._ring.take(wanted, mode="wrap")
+        return Excerpt(start / FACE_RATE, end / FACE_RATE, samples, is_whole)

@@ -1,0 +1,198 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from ml import audio
+from ml.adaptation import Adapter, Hearing, calibration, centred_logs
+from ml.conditions import equalised
+from ml.emotions import SYNONYMS
+from ml.errors import InputError
+from ml.evaluation import metrics
+from ml.face import arkit, faps, formats, lip_training, lips
+from ml.face.acting import Actor, lip_gap
+from ml.face.animation import animate
+from ml.face.envelope import CausalEnvelope, whole_envelope
+from ml.face.poses import EXPRESSIONS, expression_at
+from ml.streaming import Stream
+from tests import synth
+
+QUIET = 1e-4 * np.random.default_rng(0).standard_normal(16000).astype(np.float32)
+SPEECH = np.concatenate([QUIET, synth.utterance("03a01Wa", 1.5), QUIET])
+SHAPE = dict(zip(lips.SHAPES, np.eye(6), strict=True))
+
+
+def streamed(samples, chunk=160, rate=16000):
+    stream, frames, utterances = Stream(rate, EXPRESSIONS), [], []
+    for start in range(0, len(samples), chunk):
+        frames += stream.push(samples[start : start + chunk])
+        if stream.is_due(0.2) and (excerpt := stream.take()).is_whole:
+            utterances.append(excerpt)
+    return frames, utterances
+
+
+def test_the_faps_are_the_standards(data):
+    rows = list(csv.DictReader((data / "face/faps.csv").open()))[2:]
+    for fap, row in zip(faps.FAPS, rows, strict=True):
+        assert (fap.name, fap.unit) == (row["name"], row["unit"])
+        assert row["positive_direction"].startswith(fap.direction)
+        assert row["feature_point"].split(";")[0] == fap.point
+        assert (fap.lowest == 0) == (row["directionality"] == "U")
+
+
+def test_every_known_emotion_has_a_valid_face_of_its_own():
+    assert set(EXPRESSIONS) == set(SYNONYMS)
+    assert len({pose.tobytes() for pose in EXPRESSIONS.values()}) == len(SYNONYMS)
+    for pose in EXPRESSIONS.values():
+        assert np.array_equal(faps.pose_from(dict(zip(faps.INDEX, pose, strict=True))), pose)
+
+
+def test_a_place_in_pad_space_borrows_from_its_neighbours():
+    corner = faps.INDEX["raise_l_cornerlip"]
+    assert (
+        expression_at((0.7, 0.3, 0.3))[corner] > 200 > 0 > expression_at((-0.6, -0.2, -0.3))[corner]
+    )
+    assert not expression_at((0, 0, 0)).any()
+
+
+@pytest.mark.parametrize("emotion", EXPRESSIONS)
+def test_the_lips_close_for_one_frame_of_p_whatever_the_expression(emotion):
+    actor = Actor(EXPRESSIONS)
+    actor.feel({emotion: 1})
+    assert lip_gap([actor.step(SHAPE["wide"], 1) for _ in range(50)][-1]) > 500
+    pose = actor.step(0.6 * SHAPE["closed"] + 0.4 * SHAPE["wide"], 1)
+    assert abs(lip_gap(pose)) <= 1
+    assert emotion != "happiness" or pose[faps.INDEX["raise_l_cornerlip"]] > 250
+
+
+def test_the_face_decays_to_rest():
+    actor = Actor(EXPRESSIONS)
+    actor.feel({"anger": 1})
+    assert [actor.step(SHAPE["rest"], 0) for _ in range(50)][-1].any()
+    actor.feel(None)
+    assert not [actor.step(SHAPE["rest"], 0) for _ in range(350)][-1].any()
+
+
+def test_each_cycle_gets_a_chi_square_density_on_its_peak():
+    bump = np.interp(np.arange(60), [0, 6, 12], [0, 1, 0])
+    envelope = whole_envelope(np.concatenate([bump, 0.5 * bump]))
+    density = stats.chi2(5).pdf(np.arange(50) / 2) / stats.chi2(5).pdf(3)
+    assert envelope[:50] == pytest.approx(density, abs=1e-6)
+    assert envelope[60:110] == pytest.approx(density / 2, abs=1e-3)
+    live = CausalEnvelope()
+    assert [live.step(value) for value in bump][6:30] == pytest.approx(density[6:30], abs=0.03)
+
+
+def test_numpy_runs_the_network_that_torch_trains():
+    network, spectra = lip_training.Network().eval(), torch.randn(30, lips.BANDS)
+    found = lips.LipReader(network.for_numpy()).scores(spectra.numpy())
+    assert found == pytest.approx(network(spectra[None])[0].detach().numpy(), abs=1e-5)
+    assert lips.WEIGHTS.stat().st_size < 500_000
+
+
+def test_a_frame_comes_as_soon_as_thirty_milliseconds_past_it_have():
+    for length, frames in [(479, 0), (480, 1), (16000 + 479, 50), (16000 + 480, 51)]:
+        assert len(lips.LipReader().push(SPEECH[:length])[0]) == frames
+
+
+@given(st.lists(st.integers(0, 9000), max_size=8))
+def test_chunks_of_any_size_give_the_same_lips(cuts):
+    sound, reader = SPEECH[14000:23000], lips.LipReader()
+    parts = [reader.push(part)[0] for part in np.split(sound, sorted(cuts))]
+    assert np.concatenate(parts) == pytest.approx(lips.LipReader().push(sound)[0], abs=1e-4)
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 44100, 48000])
+def test_an_utterance_is_found_at_any_rate(rate):
+    sound = audio.decode(audio.encode_wav(SPEECH), rate=rate).samples
+    frames, (utterance,) = streamed(sound, rate // 100, rate)
+    assert (utterance.start, utterance.end) == pytest.approx((1, 2.5), abs=0.2)
+    assert len(frames) == pytest.approx(3.5 * 50, abs=2)
+
+
+def steady(kind, seed):
+    rng, time = np.random.default_rng(seed), np.arange(48000) / 16000
+    if kind == "hum":
+        return np.sin(2 * np.pi * 100 * time) + 0.3 * np.sin(2 * np.pi * 300 * time)
+    slope = {"white": 0, "pink": -15, "brown": -30}[kind]
+    return equalised(rng.standard_normal(48000), np.linspace(0, slope, 6))
+
+
+@pytest.mark.parametrize("kind", ["white", "pink", "brown", "hum"])
+def test_steady_noise_is_no_speech_even_as_it_starts_and_stops(kind):
+    for seed, gain in enumerate([0.003, 0.03, 0.2]):
+        noise = (gain * steady(kind, seed)).astype(np.float32)
+        frames, utterances = streamed(np.concatenate([noise, 0 * QUIET, noise, QUIET]), 1600)
+        assert not utterances
+        assert not any(frame.is_speech for frame in frames)
+        assert not any(frame.pose.any() for frame in frames[:140])
+
+
+def test_the_shipped_network_on_speakers_and_sentences_that_it_never_heard(data):
+    _, asked = lip_training.split(
+        lip_training.read_corpus(data / "corpora/emodb"), lip_training.TEST
+    )
+    assert metrics.uar(lip_training.evaluate(asked, lips.shipped_weights())) >= 0.65
+
+
+@pytest.fixture(scope="module")
+def animation():
+    return animate(SPEECH, [lambda samples: {"happiness": 1.0}], EXPRESSIONS)
+
+
+def test_a_written_fap_file_reads_back(animation):
+    text = formats.write_fap(animation, "my clip.wav")
+    assert text.splitlines()[0] == "2.1 my_clip.wav 25 88"
+    rate, poses = formats.read_fap(text.encode())
+    assert (rate, poses.shape) == (25, (88, 66))
+    assert np.array_equal(poses[:20], animation.poses[:40:2])
+    messy = "# by hand\r\n" + text.replace("1\n", "1 0\n", 1).replace("\n", "\r\n\r\n")
+    assert np.array_equal(formats.read_fap(messy.encode("utf-16"))[1], poses)
+
+
+def test_rhubarb_and_arkit(animation):
+    cues = json.loads(formats.write_rhubarb_json(animation, "a.wav"))["mouthCues"]
+    assert [cue["start"] for cue in cues] == [0, *(cue["end"] for cue in cues[:-1])]
+    assert (cues[-1]["end"], cues[0]["value"]) == (3.5, "X")
+    lines = formats.write_rhubarb_tsv(animation, "a.wav").splitlines()
+    assert lines == [*(f"{cue['start']:.2f}\t{cue['value']}" for cue in cues), "3.50\tX"]
+    rows = list(csv.DictReader(io.StringIO(formats.write_arkit(animation, ""))))
+    assert len(rows[0]) == len(arkit.NAMES) + 1 == 53
+    assert float(rows[110]["mouthSmileLeft"]) > 0.5 > float(rows[0]["mouthSmileLeft"])
+
+
+def test_another_programs_fap_file(data):
+    rate, poses = formats.read_fap((data / "face/samples/7_basic_emotion.fap").read_bytes())
+    assert (rate, len(poses), poses[0, faps.INDEX["lower_t_midlip"]]) == (25, 7, -154.8)
+
+
+def test_high_level_faps_select_our_poses():
+    content = f"2.1 x 25 1\n0 1{' 0' * 66}\n0 1 63 0 0 0 0".encode()
+    assert formats.read_fap(content)[1][0] == pytest.approx(EXPRESSIONS["happiness"])
+
+
+@given(
+    st.lists(
+        st.sampled_from(["2.1 a 25 2", "1 " * 68, "0 " * 68, "0", "1e99 nan", "7 " * 77, "-5"])
+    )
+)
+def test_a_bad_fap_file_gets_a_sentence(lines):
+    try:
+        assert np.isfinite(formats.read_fap("\n".join(["2.1 a 25 2", *lines]).encode())[1]).all()
+    except InputError as error:
+        assert str(error).endswith(".")
+
+
+def test_corrections_count_most_for_like_speech_and_calibration_moves_neutral():
+    wrong, (one, other) = np.array([0.7, 0.2, 0.1]), np.eye(2)
+    adapt = Adapter(0, [(Hearing(wrong, one), 1)])
+    assert adapt(Hearing(wrong, one)).argmax() == 1
+    assert adapt(Hearing(wrong, other)).argmax() == 0
+    offset = calibration(Hearing(wrong, one), centred_logs(np.array([0.02, 0.96, 0.02])))
+    assert Adapter(offset)(Hearing(wrong, one)).argmax() == 1

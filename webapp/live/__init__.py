@@ -1,0 +1,1 @@
+"""The live page: a websocket from the microphone, and the face."""

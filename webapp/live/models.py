@@ -1,0 +1,35 @@
+from django.db import models
+
+from ml.emotions import MAX_LABEL_LENGTH
+from webapp.accounts.models import User
+from webapp.corpora.models import Corpus
+from webapp.experiments.models import Run
+
+
+class Pose(models.Model):
+    """How the face shows a label, for the models of one corpus."""
+
+    corpus = models.ForeignKey(Corpus, models.CASCADE, related_name="poses")
+    label = models.CharField(max_length=MAX_LABEL_LENGTH)
+    place = models.JSONField(null=True)  # in PAD space, from -1 to 1
+    faps = models.JSONField(null=True)  # by name; without them, the pose follows from the place
+
+    class Meta:
+        constraints = [models.UniqueConstraint("corpus", "label", name="one_pose_for_a_label")]
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class Lesson(models.Model):
+    """What a model made of a user's speech, and what it really was. It holds no sound."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="lessons")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
+    is_calibration = models.BooleanField(default=False)
+    label = models.CharField(max_length=MAX_LABEL_LENGTH)
+    probabilities = models.JSONField()
+    embedding = models.BinaryField()  # little-endian float16
+
+    def __str__(self) -> str:
+        return f"Lesson {self.pk}"
