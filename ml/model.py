@@ -83,7 +83,10 @@ class Model:
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes, device: str = "cpu", *, encoder: bytes = b"") -> "Model":
+    def from_bytes(
+        cls, content: bytes, device: str = "cpu", *, encoder: bytes | None = None
+    ) -> "Model":
+        """`encoder` stands in for one that the file lacks. With None, it is sought by its name."""
         try:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 if sum(entry.file_size for entry in archive.infolist()) > MAX_MODEL_BYTES:
@@ -96,9 +99,24 @@ class Model:
             raise InputError("That file is not an Undertone model.") from error
         if newer:
             raise InputError("That model was made by a newer Undertone. Upgrade to use it.")
+        try:
+            return cls._from_parts(manifest, files, device, files.get(ENCODER, encoder))
+        except InputError:
+            raise
+        except Exception as error:  # safetensors, skops and torch each have errors of their own
+            raise InputError(
+                f"That model file is damaged, or holds what no model may: {error}"
+            ) from error
+
+    @classmethod
+    def _from_parts(
+        cls, manifest: dict[str, Any], files: dict[str, bytes], device: str, encoder: bytes | None
+    ) -> "Model":
         method = get_method(manifest["method"])
-        if encoder := encoder or files.get(ENCODER, b""):
+        if encoder:
             manifest["options"]["encoder"] = sources.adopt(encoder)
+        elif encoder is not None and method.name == "encoder":
+            raise InputError("That model file lacks its encoder. Export it again.")
         options = parse_options(method.options, manifest["options"])
         classifier_class = pkgutil.resolve_name(method.classifier(options))
         classifiers = []
@@ -114,7 +132,10 @@ class Model:
 
 
 def load(file: str | Path) -> Model:
-    return Model.from_bytes(Path(file).read_bytes())
+    """It may come from anybody, so it may not send us to the hub or a folder for its encoder."""
+    if Path(file).stat().st_size > MAX_MODEL_BYTES:
+        raise InputError("The model file is over the limit of 4 GiB.")
+    return Model.from_bytes(Path(file).read_bytes(), encoder=b"")
 
 
 def exported(content: bytes, *, card: str, encoder: bytes = b"") -> bytes:

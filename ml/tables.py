@@ -6,16 +6,14 @@ import itertools
 import math
 import re
 import unicodedata
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from python_calamine import CalamineError, CalamineWorkbook
-
 from ml.errors import InputError, some
+from ml.spreadsheets import read_sheets
 from ml.text import decode_text
 
-MAX_TABLE_BYTES = 256 << 20  # unpacked, for a spreadsheet
+MAX_TABLE_BYTES = 256 << 20
 MAX_CELLS = 20_000_000
 HEADER_WITHIN = 30  # rows: a title and notes may stand above it
 SEPARATORS = ",;\t|"
@@ -142,23 +140,8 @@ def _texts(content: bytes) -> Iterator[Rows]:
 
 
 def _sheets(content: bytes) -> Iterator[Rows]:
-    def text(cell: object) -> str:
-        whole = isinstance(cell, float) and cell.is_integer()
-        return f"{cell:.0f}" if whole else unicodedata.normalize("NFC", str(cell))
-
-    try:
-        if content.startswith(b"PK"):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                if sum(part.file_size for part in archive.infolist()) > MAX_TABLE_BYTES:
-                    raise InputError(
-                        f"The spreadsheet unpacks to over {MAX_TABLE_BYTES >> 20} MiB."
-                    )
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        for name in book.sheet_names:
-            rows = book.get_sheet_by_name(name, load_merged_cells=False).iter_rows()
-            yield _tidy(enumerate((map(text, row) for row in rows), start=1))
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"The spreadsheet cannot be opened: {error}.") from error
+    for rows in read_sheets(content):
+        yield _tidy((n, (unicodedata.normalize("NFC", c) for c in cells)) for n, cells in rows)
 
 
 def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

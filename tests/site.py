@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import psutil
 import psycopg
+import requests
 
 
 def wait_for(condition, seconds=60):
@@ -22,17 +23,43 @@ def wait_for(condition, seconds=60):
 
 
 class Site:
-    def __init__(self, home):
+    program = (sys.executable, "-m", "webapp.cli")
+
+    def __init__(self, home, **settings):
         self.home, self.process = home, None
-        self.environment = os.environ | {"UNDERTONE_HOME": str(home)}
-        if url := os.environ.get("DATABASE_URL"):
+        self.environment = os.environ | {"UNDERTONE_HOME": str(home)} | settings
+        if "DATABASE_URL" not in settings:
+            self.on_new_database(os.environ.get("DATABASE_URL", ""))
+
+    def on_new_database(self, server_url):
+        """On SQLite, without one."""
+        self.environment["DATABASE_URL"] = server_url
+        if server_url:
             name = f"site_{uuid.uuid4().hex}"
-            with psycopg.connect(url, autocommit=True) as connection:
+            with psycopg.connect(server_url, autocommit=True) as connection:
                 connection.execute(f"CREATE DATABASE {name}")
-            self.environment["DATABASE_URL"] = f"{url.rpartition('/')[0]}/{name}"
+            self.environment["DATABASE_URL"] = f"{server_url.rpartition('/')[0]}/{name}"
+        return self
 
     def command(self, *arguments):
-        return [sys.executable, "-m", "webapp.cli", *map(str, arguments)]
+        return [*self.program, *map(str, arguments)]
+
+    def token(self):
+        """A site admin's."""
+        self.python("User.objects.get_or_create(username='admin', is_superuser=True)")
+        return self.json("token", "admin")["token"]
+
+    def api(self):
+        session = requests.Session()
+        session.headers["Authorization"] = f"Bearer {self.token()}"
+        return lambda method, path, **more: session.request(
+            method, f"{self.url}/api/{path}", **more
+        )
+
+    def start_worker(self, *arguments):
+        command = self.command("worker", *arguments)
+        self.process = psutil.Popen(command, env=self.environment, stdout=subprocess.PIPE)
+        return self
 
     def run(self, *arguments):
         return subprocess.run(

@@ -25,12 +25,19 @@ def _own_secret_key() -> str:
 
 
 SECRET_KEY = os.environ.get("UNDERTONE_SECRET_KEY") or _own_secret_key()
+FORMER_KEYS = HOME / "former_secret_keys"  # from a restored backup, for its sessions
+SECRET_KEY_FALLBACKS = FORMER_KEYS.read_text().splitlines() if FORMER_KEYS.exists() else []
 DEBUG = False
 
 PUBLIC_URL = os.environ.get("UNDERTONE_URL", "").rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https://")
+SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc or None
+SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+SECURE_HSTS_SECONDS = 180 * 24 * 3600 if SECURE_SSL_REDIRECT else 0
+# HSTS for subdomains, and its preloading, would bind hosts that are not ours to bind.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 SESSION_COOKIE_AGE = 90 * 24 * 3600  # a listener without a password has nothing else
 
 INSTALLED_APPS = [
@@ -42,6 +49,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.forms",
     "django_htmx",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
     "webapp.accounts",
     "webapp.jobs",
     "webapp.corpora",
@@ -53,13 +63,14 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "webapp.common.middleware.trust_the_proxy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "webapp.common.middleware.GuardMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "webapp.common.middleware.GuardMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -117,6 +128,7 @@ if CELERY_BROKER_URL.startswith("filesystem"):
         "polling_interval": 0.05,
     }
 CELERY_IMPORTS = ["webapp.corpora.importing"]  # loaded ahead, so the first import starts at once
+HOUSEKEEPING = ["webapp.corpora.erasing:purge_cache"]  # on every host, with each sweep
 CELERY_TASK_IGNORE_RESULT = True
 # A worker then reserves nothing beyond what it runs. A repeated delivery is harmless.
 CELERY_TASK_ACKS_LATE = True
@@ -138,12 +150,48 @@ STORAGES: dict[str, Any] = {
     "default": {"BACKEND": "webapp.common.storage.DurableStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if bucket := os.environ.get("UNDERTONE_S3_BUCKET"):
+    STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage"}
+    AWS_STORAGE_BUCKET_NAME = bucket
+    AWS_S3_MAX_MEMORY_SIZE = 32 << 20  # a larger file is read through a temporary one
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [PACKAGE / "static"]
 WHITENOISE_USE_FINDERS = True  # no build step
 MAX_UPLOAD_BYTES = 8 << 30
 FILE_UPLOAD_MAX_MEMORY_SIZE = 32 << 20  # a batch of small clips then needs no temporary files
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 2000
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "webapp.api.plumbing.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["webapp.api.plumbing.TextParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "webapp.api.plumbing.AnyAccept",
+    "DEFAULT_PAGINATION_CLASS": "webapp.api.plumbing.Pages",
+    "DEFAULT_FILTER_BACKENDS": ["webapp.api.plumbing.FieldFilter"],
+    "DEFAULT_THROTTLE_CLASSES": ["rest_framework.throttling.UserRateThrottle"],
+    "DEFAULT_THROTTLE_RATES": {
+        "user": f"{os.environ.get('UNDERTONE_API_RATE') or 1200}/minute",
+        "heavy": f"{int(os.environ.get('UNDERTONE_API_RATE') or 1200) // 10 or 1}/minute",
+    },
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "webapp.api.plumbing.explain",
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Undertone",
+    "VERSION": "1",
+    "DESCRIPTION": "Make a token on your account's page, and send it as `Authorization: Bearer`.",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "/static/logo.svg",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None, "docExpansion": "none"},
+    "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": ["webapp.api.plumbing.complete_schema"],
+}
 
 USE_I18N = False
 TIME_ZONE = "UTC"

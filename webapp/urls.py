@@ -4,6 +4,7 @@ from webapp.jobs.views import health
 
 urlpatterns = [
     path("healthz", health, name="health"),
+    path("api/", include("webapp.api.urls")),
     path("", include("webapp.accounts.urls")),
     path("", include("webapp.corpora.urls")),
     path("", include("webapp.listening.urls")),
@@ -12,3 +13,4 @@ urlpatterns = [
     path("", include("webapp.live.urls")),
     path("", include("webapp.stewardship.urls")),
 ]
+handler404 = "webapp.common.http.not_found"

@@ -14,7 +14,12 @@ class Wav2Vec2(Encoder):
         super().__init__()
         transformers.logging.set_verbosity_error()  # it would list each layer that is left out
         transformers.logging.disable_progress_bar()
-        config = transformers.AutoConfig.for_model(**source.config | {"num_hidden_layers": depth})
+        # Its shape alone is taken: other settings could have transformers fetch and run code.
+        kind = source.config["model_type"]
+        shape = set(transformers.AutoConfig.for_model(kind).to_dict())
+        shape -= set(transformers.PretrainedConfig().to_dict())
+        given = {name: value for name, value in source.config.items() if name in shape}
+        config = transformers.AutoConfig.for_model(kind, **given | {"num_hidden_layers": depth})
         self.model = transformers.MODEL_MAPPING[type(config)].from_pretrained(
             None, config=config, state_dict=dict(source.tensors), dtype=torch.float32
         )

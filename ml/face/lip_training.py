@@ -29,10 +29,10 @@ TEST = ({"03", "08", "15"}, {"a01", "a05", "b02"})
 CHOOSING = [({"11", "14"}, {"a02", "b09"}), ({"10", "13"}, {"a07", "b01"})]
 SHAPE_OF = {".": "rest", "(": "rest"} | dict.fromkeys("pbm", "closed") | dict.fromkeys("aA", "wide")
 SHAPE_OF |= dict.fromkeys("eE@6", "mid") | dict.fromkeys("oOuUyY29", "rounded")
-COPIES, NOISES = 10, 4  # for each clip
+COPIES, NOISES = 16, 4  # for each clip
 NOISE_WEIGHT, DROPOUT = 0.5, 0.4
 STRETCHES, STRETCH = 24, 48  # in each step, and the spectra in each
-SWAPPED, BLENDED = 0.3, 0.3  # the share of phones, and the most of another stretch in each
+SWAPPED, BLENDED = 0.3, 0.45  # the share of phones, and the most of another stretch in each
 UNSCORED = -1
 
 
@@ -183,7 +183,7 @@ def evaluate(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("emodb", type=Path)
-    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--steps", type=int, default=9000)
     parser.add_argument("--choose", action="store_true", help="score an inner split; save nothing")
     arguments = parser.parse_args()
     taught, asked = split(read_corpus(arguments.emodb), TEST)

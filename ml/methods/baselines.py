@@ -52,6 +52,19 @@ class Baseline(Classifier[Any]):
 
     def load(self, files: Mapping[str, bytes]) -> None:
         self.estimator = skops.io.loads(files["estimator.skops"], trusted=TRUSTED_TYPES)
+        for each in getattr(self.estimator, "estimators_", ()):
+            _check_tree(each.tree_, each.n_features_in_)
+
+
+def _check_tree(tree: Any, features: int) -> None:
+    """scikit-learn follows a tree's indices unchecked, wherever in memory they lead."""
+    splits = np.flatnonzero(tree.children_left != -1)
+    children = np.stack([tree.children_left[splits], tree.children_right[splits]])
+    if not (
+        ((splits < children) & (children < tree.node_count)).all()
+        and np.isin(tree.feature[splits], np.arange(features)).all()
+    ):
+        raise ValueError("a tree points outside itself")
 
 
 class Svm(Baseline):

@@ -27,7 +27,12 @@ def experiment(cache_root, method, examples=EXAMPLES, *, seed=0, device="cpu", *
         settings = {"preset": "quick"} | settings
     options = parse_options(METHODS[method].options, settings)
     return Experiment(
-        METHODS[method], options, examples, FeatureCache(cache_root, BY_HASH.get), seed, device
+        METHODS[method],
+        options,
+        examples,
+        FeatureCache(cache_root, BY_HASH.get, device),
+        seed,
+        device,
     )
 
 

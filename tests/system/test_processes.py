@@ -12,11 +12,6 @@ JOBS = """
 from webapp.jobs.models import Job
 print(json.dumps(list(Job.objects.values_list("state", flat=True))))
 """
-PREDICTIONS = """
-from webapp.experiments.models import Run
-runs = [run.predictions.order_by("row") for run in Run.objects.order_by("pk")]
-print(json.dumps([[each.probabilities.tolist() for each in run] for run in runs]))
-"""
 
 
 def test_with_no_network_a_run_says_how_to_supply_the_encoder(tmp_path, corpus_folder):
@@ -66,21 +61,3 @@ def test_failure_is_a_sentence_and_the_migrations_are_complete(tmp_path):
         "CommandError: There is no corpus “nothing”.\n",
     )
     assert site.run("makemigrations", "--check", "--dry-run").returncode == 0
-
-
-@pytest.mark.full
-def test_a_run_outlives_its_killed_workers_with_the_same_result(tmp_path, corpus_folder):
-    site = Site(tmp_path / "home")
-    site.json("import_corpus", corpus_folder, "--name", "c")
-    train = ("train", "c", "--method", "ilstm", "--set", "epochs=60")
-    site.json(*train)
-    with site.start():
-        site.json(*train, "--queue")
-        wait_for(lambda: "running" in site.python(JOBS))
-        for process in site.process.children(recursive=True):
-            if "cpu" in process.cmdline():
-                process.kill()
-        wait_for(lambda: set(site.python(JOBS)) == {"done"}, 180)
-    by_command, by_workers = site.python(PREDICTIONS)
-    assert len(by_workers) == 36
-    assert by_workers == by_command

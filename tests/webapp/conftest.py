@@ -3,6 +3,7 @@ import json
 import random
 
 import pytest
+from django.core.cache import cache
 from django.core.management import call_command
 from django.test import Client
 
@@ -18,6 +19,7 @@ from webapp.listening.presets import PRESETS
 
 @pytest.fixture(autouse=True)
 def database(db, monkeypatch):
+    cache.clear()  # of the throttles
     random.seed(0)  # the queue's draws
     # A helper process could not see the test's database.
     monkeypatch.setattr(supervisor, "usable_cores", lambda: 1)

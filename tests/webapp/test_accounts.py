@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from tests.webapp.conftest import signed_in
+from tests.webapp.conftest import command, signed_in
 from webapp.accounts.models import User
 from webapp.accounts.services import setup_path
 from webapp.corpora import members
@@ -52,3 +52,36 @@ def test_a_corpus_keeps_an_owner_and_a_removed_listener_loses_the_study(owner, c
     assert listener.get(f"/listen/{study.pk}/").status_code == 200
     owner.post(f"{members_url}/{listener.user.pk}/", {"role": ""})
     assert listener.get(f"/listen/{study.pk}/").status_code == 404
+
+
+def test_wrong_passwords_are_limited_however_the_name_is_spelt():
+    User.objects.create_user("Ada", password="a long enough phrase")
+
+    def sign_in(name, password, address="10.0.0.1"):
+        form = {"username": name, "password": password}
+        return Client().post("/sign-in/", form, REMOTE_ADDR=address).status_code
+
+    assert [sign_in(name, "guess") for name in ["Ada", " ADA", "Ａda"] * 4][9:] == [200, 429, 429]
+    assert sign_in("Ada", "a long enough phrase") == 429
+    assert sign_in("Ada", "a long enough phrase", "10.0.0.2") == 302
+
+
+def test_a_password_is_reset_by_a_link_that_works_once(owner):
+    admin, browser = signed_in(User.objects.create_superuser("Root")), Client()
+    link = admin.post("/people/", {"person": owner.user.pk, "action": "reset"}).context["url"]
+    form = dict.fromkeys(["new_password1", "new_password2"], "another long phrase")
+    assert "Ada" in browser.post(browser.get(link).url, form, follow=True).text
+    assert Client().login(username="ada", password="another long phrase")
+    assert "no longer works" in Client().get(link, follow=True).text
+    assert owner.get("/").status_code == 302
+    assert (
+        "new password"
+        in Client()
+        .get(command("reset_link", "ada")["link"], follow=True, HTTP_HOST="127.0.0.1")
+        .text
+    )
+
+
+def test_a_strangers_large_body_is_not_read():
+    response = Client().post("/sign-in/", CONTENT_LENGTH=str(1 << 30))
+    assert response.json() == {"error": "Sign in before you upload anything."}

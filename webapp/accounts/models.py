@@ -47,6 +47,15 @@ class Token(models.Model):
         return self.name
 
 
+class SignInAttempt(models.Model):
+    name = models.CharField(max_length=150)
+    address = models.CharField(max_length=50)
+    made = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
 def new_token() -> str:
     return secrets.token_urlsafe(18)
 

@@ -1,6 +1,8 @@
+from django.contrib.auth.tokens import default_token_generator
 from django.core import signing
 from django.db import IntegrityError, transaction
 from django.urls import reverse
+from django.utils.http import urlsafe_base64_encode
 
 from ml.errors import InputError
 from webapp.accounts.models import User, new_token
@@ -23,6 +25,18 @@ def is_setup_token(token: str) -> bool:
     except signing.BadSignature:
         return False
     return needs_first_account()
+
+
+def user_named(name: str) -> User:
+    if not (user := User.objects.filter(username__iexact=name).first()):
+        raise InputError(f"There is no account “{name}”.")
+    return user
+
+
+def reset_path(user: User) -> str:
+    """It works until the password changes or its user signs in, and for three days at most."""
+    number = urlsafe_base64_encode(str(user.pk).encode())
+    return reverse("reset_password", args=[number, default_token_generator.make_token(user)])
 
 
 def create_account(*, name: str, password: str, site_admin: bool = False) -> User:

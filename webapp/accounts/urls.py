@@ -12,4 +12,6 @@ urlpatterns = [
     path("sign-in/", views.SignIn.as_view(), name="sign_in"),
     path("sign-out/", auth_views.LogoutView.as_view(), name="sign_out"),
     path("password/", change_password, name="change_password"),
+    path("password/<uidb64>/<token>/", views.ResetPassword.as_view(), name="reset_password"),
+    path("account/", views.account, name="account"),
 ]

@@ -6,11 +6,15 @@ from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
+from django.views.decorators.cache import never_cache
 
-from webapp.accounts import services
+from ml.errors import InputError
+from webapp.accounts import attempts, services, tokens
 from webapp.accounts.forms import AccountForm, SignInForm
-from webapp.accounts.models import User
+from webapp.accounts.models import SignedInRequest, User
 from webapp.common.forms import errors_on
+from webapp.common.http import numbers_in
 
 
 class SignIn(auth_views.LoginView):
@@ -19,6 +23,48 @@ class SignIn(auth_views.LoginView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(no_accounts=services.needs_first_account(), **kwargs)
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            attempts.begin(self._name(), request.META.get("REMOTE_ADDR", ""))
+        except InputError as error:
+            return render(request, "refused.html", {"sentence": error}, status=429)
+        return super().post(request, *args, **kwargs)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        attempts.succeed(self._name())
+        return super().form_valid(form)
+
+    def _name(self) -> str:
+        """As the form reads it, so that each spelling of one name does not get its own tries."""
+        typed = self.request.POST.get("username", "").replace("\0", "")[:200]
+        return SignInForm.base_fields["username"].to_python(typed) or ""
+
+
+class ResetPassword(auth_views.PasswordResetConfirmView):
+    template_name = "accounts/reset.html"
+    success_url = reverse_lazy("home")
+    post_reset_login = True
+
+    def render_to_response(self, context: dict[str, Any], **more: Any) -> HttpResponse:
+        if not context["validlink"]:
+            return dead_link(self.request)
+        return super().render_to_response(context, **more)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        attempts.succeed(form.user.username)
+        return super().form_valid(form)
+
+
+@never_cache
+def account(request: SignedInRequest) -> HttpResponse:
+    key = ""
+    if revoked := numbers_in(request.POST.getlist("revoke")):
+        request.user.tokens.filter(pk__in=revoked).delete()
+    elif request.method == "POST":
+        key = tokens.issue(request.user, request.POST.get("name", ""))
+    context = {"key": key, "tokens": request.user.tokens.order_by("pk")}
+    return render(request, "accounts/account.html", context)
 
 
 def dead_link(request: HttpRequest) -> HttpResponse:

@@ -2,6 +2,8 @@
 
 import json
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +15,26 @@ from filelock import FileLock
 
 from ml.errors import InputError
 
+MIGRATION_LOCK = 0x756E6465  # any number, for PostgreSQL's advisory lock
+
+
+@contextmanager
+def migration_lock() -> Iterator[None]:
+    """One process at a time, on whichever host."""
+    if connection.vendor != "postgresql":
+        with FileLock(settings.HOME / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+
 
 def ensure_migrated() -> None:
-    with FileLock(settings.HOME / "migrate.lock"):
+    with migration_lock():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, skip_checks=True)

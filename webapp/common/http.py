@@ -5,8 +5,9 @@ from typing import Any
 
 from django.conf import settings
 from django.core.paginator import Page, Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.http import content_disposition_header
+from django.views.defaults import page_not_found
 from django_htmx.http import HttpResponseClientRefresh
 
 PAGE_SIZE = 50
@@ -54,3 +55,9 @@ def ranged_file(request: HttpRequest, path: Path, content_type: str) -> HttpResp
         file.seek(start)
         headers["Content-Range"] = f"bytes {start}-{stop - 1}/{size}"
         return HttpResponse(file.read(stop - start), content_type, status=206, headers=headers)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"error": "There is no such route."}, status=404)
+    return page_not_found(request, exception)

@@ -1,4 +1,6 @@
+import errno
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -25,6 +27,10 @@ class GuardMiddleware:
         if not length.isdecimal() or int(length) > settings.MAX_UPLOAD_BYTES:
             limit = settings.MAX_UPLOAD_BYTES >> 30
             return _refuse(request, f"That is over the limit of {limit} GiB for one upload.", 413)
+        # The API asks who it is before it reads a body. For a page, the CSRF check reads it first.
+        is_large = int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if is_large and not request.path.startswith("/api/") and not request.user.is_authenticated:
+            return _refuse(request, "Sign in before you upload anything.", 403)
         if "%00" in request.META.get("QUERY_STRING", ""):
             return _refuse(request, "The address holds a null character.", 400)
         response = self.get_response(request)
@@ -32,7 +38,25 @@ class GuardMiddleware:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return _refuse(request, "The server's disk is full. Make room, and try again.", 507)
         return _refuse(request, str(error), 400) if isinstance(error, InputError) else None
+
+
+def trust_the_proxy(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable:
+    """A request for the public HTTPS address was encrypted, unless its proxy says otherwise."""
+    public = urlsplit(settings.PUBLIC_URL)
+
+    def mark(request: HttpRequest) -> HttpResponse:
+        if (
+            public.scheme == "https"
+            and request.META.get("HTTP_HOST", "").lower() == public.netloc.lower()
+        ):
+            is_plain = request.META.get("HTTP_X_FORWARDED_PROTO") == "http"
+            request.META["wsgi.url_scheme"] = "http" if is_plain else "https"
+        return get_response(request)
+
+    return mark
 
 
 def _refuse(request: HttpRequest, sentence: str, status: int) -> HttpResponse:

@@ -1,3 +1,4 @@
+import uuid
 from pathlib import Path
 
 from django.core.files import File
@@ -28,3 +29,12 @@ def store(name: str, content: bytes) -> None:
 def fetch(name: str) -> bytes:
     with default_storage.open(name) as file:
         return file.read()
+
+
+def local_path(name: str, scratch: Path) -> Path:
+    """Where a stored file can be read: where it lies, or else a copy in `scratch`."""
+    if isinstance(default_storage, FileSystemStorage):
+        return Path(default_storage.path(name))
+    with default_storage.open(name) as file:
+        write_atomically(copy := scratch / uuid.uuid4().hex, file.chunks())
+    return copy

@@ -16,17 +16,17 @@ from webapp.corpora.models import Audio
 RENDITION_RATES = (16_000, 48_000)  # Hz, lowest and highest
 
 
-def _name(sha256: str) -> str:
+def name_of(sha256: str) -> str:
     return f"audio/{sha256[:2]}/{sha256}"
 
 
 def save_original(sha256: str, content: bytes) -> None:
-    if not default_storage.exists(_name(sha256)):
-        store(_name(sha256), content)
+    if not default_storage.exists(name_of(sha256)):
+        store(name_of(sha256), content)
 
 
 def read_original(sha256: str) -> bytes:
-    return fetch(_name(sha256))
+    return fetch(name_of(sha256))
 
 
 def record(facts: Iterable[AudioFacts]) -> None:

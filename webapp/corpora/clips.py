@@ -13,7 +13,7 @@ from ml.corpora.label_tables import match_rows, read_label_table
 from ml.corpora.layouts import Metadata
 from ml.corpora.naming import ClipFinder, base_name
 from ml.corpora.scanning import AudioFacts
-from webapp.corpora import audio_store
+from webapp.corpora import audio_store, erasing
 from webapp.corpora.models import Clip, Corpus, FeatureTable
 
 CLIPPED = 0.001  # the share of samples at full scale from which a clip is flagged
@@ -46,6 +46,7 @@ def add_clips(corpus: Corpus, arrivals: Sequence[NewClip]) -> dict[str, Any]:
     """
     lock(corpus)
     audio_store.record(arrival.facts for arrival in arrivals)
+    erasing.check_still_stored([arrival.facts.sha256 for arrival in arrivals])
     present = {(clip.name, clip.audio_id): clip for clip in corpus.clips.exclude(audio=None)}
     silent = corpus.clips.filter(audio=None).in_bulk()
     awaiting_audio = ClipFinder((pk, clip.path) for pk, clip in silent.items())

@@ -26,7 +26,7 @@ from ml.machine import usable_cores
 from ml.tables import MAX_TABLE_BYTES
 from webapp.accounts.models import User
 from webapp.common.commands import read_file
-from webapp.common.storage import fetch
+from webapp.common.storage import fetch, local_path
 from webapp.corpora import audio_store, clips, members
 from webapp.corpora.models import Corpus, Import, Upload
 from webapp.jobs import services as jobs
@@ -116,7 +116,7 @@ def run_import(
             files = sources.files_at(Path(path))
         else:
             uploads = batch.uploads.filter(is_label_table=False).order_by("path")
-            files = [SourceFile(u.path, Path(default_storage.path(u.stored_as))) for u in uploads]
+            files = [SourceFile(u.path, local_path(u.stored_as, Path(scratch))) for u in uploads]
         plan = plan_import(sources.unpack(files, Path(scratch)), label_rows)
         total = len(plan.candidates)
         found, rejected = _store_audio(

@@ -161,3 +161,17 @@ class Recording(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def source_name(self) -> str:
+        """What its clips know it by."""
+        return f"{self.name} #{self.pk}"
+
+
+class Erasure(models.Model):
+    """A file that was deleted from storage, so that each host can clear its own cache of it."""
+
+    name = models.CharField(max_length=100)
+
+    def __str__(self) -> str:
+        return self.name

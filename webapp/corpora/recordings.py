@@ -112,7 +112,7 @@ def start_cutting(recording: Recording) -> None:
 def cut_clips(claim: Claim, *, recording_id: int) -> None:
     recording = Recording.objects.get(pk=recording_id)
     fresh = [region for region in recording.regions if not region["cut"]]
-    stem, source = without_suffix(recording.name), f"{recording.name} #{recording.pk}"
+    stem, source = without_suffix(recording.name), recording.source_name
     made, rejected = [], []
     with default_storage.open(recording.stored_as) as original:
         spans = [(region["start"], region["end"]) for region in fresh]

@@ -55,6 +55,8 @@ class Run(models.Model):
     versions = models.JSONField(default=dict)
     created = models.DateTimeField(auto_now_add=True)
 
+    has_withdrawn = models.BooleanField(default=False)  # it heard a speaker who since withdrew
+
     # Derived from the predictions when the last fold ends, for lists.
     uar = models.FloatField(null=True)
     accuracy = models.FloatField(null=True)

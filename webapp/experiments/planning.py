@@ -95,6 +95,8 @@ def plan(request: Request) -> Plan:
     if not held_out:
         raise InputError("Only model-labelled clips are left to test on, and they are no truth.")
     title, caveats = protocol.title, candidates[0].caveats
+    if withdrawn := sum(each.facts.get("withdrawn", 0) for each in {tested, request.dataset}):
+        caveats.append(f"without {withdrawn} withdrawn clips")
     if request.test_on:
         title = f"Trained on {request.dataset.corpus.name[:32]}, {str(request.dataset).lower()}"
         held_out = {"Test": held_out.popitem()[1]}

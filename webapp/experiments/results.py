@@ -147,6 +147,7 @@ def combine(
         protocol_title=" and ".join(titles)[:60],
         caveats=caveats if is_alike else [*caveats, "mixed conditions"],
         is_speaker_independent=all(run.is_speaker_independent for run in members),
+        has_withdrawn=any(run.has_withdrawn for run in members),
         seed=first.seed,
         device="cpu",
         suite=suite,

@@ -15,6 +15,7 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 
 from ml.encoders import sources
+from ml.errors import InputError
 from ml.evaluation import sweeps
 from ml.evaluation.fitting import Experiment
 from ml.features import FEATURE_VERSION
@@ -88,6 +89,8 @@ def _store_encoder(options: Any) -> str:
 
 def experiment_for(claim: Claim, run: Run) -> tuple[Experiment, dict[int, int]]:
     """The run as an experiment, and each row's position in it."""
+    if run.has_withdrawn:
+        raise InputError("A speaker has withdrawn since this run began. Launch a new one.")
     device = "cpu"
     if claim.job.queue == Queue.GPU:
         # A GPU worker sees its own device alone; only a command can choose among several.

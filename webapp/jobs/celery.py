@@ -4,6 +4,9 @@ import os
 
 from celery import Celery
 
+from webapp.jobs import lifeline
+
+lifeline.hold()
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
 app = Celery("undertone")
 app.config_from_object("django.conf:settings", namespace="CELERY")

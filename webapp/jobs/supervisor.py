@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pkgutil
 import signal
 import socket
 import subprocess
@@ -13,11 +14,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import psutil
+from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 from django.db.models.functions import Now
 
 from ml.machine import gpu_names, usable_cores
-from webapp.jobs import services
+from webapp.jobs import lifeline, services
 from webapp.jobs.models import Job, Queue, Worker
 from webapp.jobs.running import WORKER_VARIABLE
 
@@ -36,8 +38,10 @@ class Child:
 
     def start(self) -> None:
         # Logs go to standard error. Standard output would only get Celery's farewells.
-        quiet, environment = subprocess.DEVNULL, os.environ | self.environment
-        self.process = psutil.Popen(self.command, env=environment, stdin=quiet, stdout=quiet)
+        environment = os.environ | self.environment | {lifeline.VARIABLE: "1"}
+        self.process = psutil.Popen(
+            self.command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+        )
         if self.niceness:
             self.process.nice(max(self.niceness, self.process.nice()))
 
@@ -96,8 +100,9 @@ def supervise(children: Sequence[Child], on_tick: Callable[[], None] = lambda: N
     finally:
         for child in started:
             child.kill()
-        services.requeue(Job.objects.filter(worker__in=names))
-        Worker.objects.filter(name__in=names).delete()
+        with suppress(DatabaseError, InterfaceError):  # another sweeper will see them go quiet
+            services.requeue(Job.objects.filter(worker__in=names))
+            Worker.objects.filter(name__in=names).delete()
 
 
 def _tend(children: Sequence[Child]) -> None:
@@ -111,9 +116,13 @@ def _tend(children: Sequence[Child]) -> None:
                 fields = {"queue": worker.queue, "device": worker.device, "heartbeat": Now()}
                 Worker.objects.update_or_create(fields, name=worker.name)
         services.sweep()
+        for name in settings.HOUSEKEEPING:
+            pkgutil.resolve_name(name)()
     except (DatabaseError, InterfaceError) as error:
         logger.warning("The database is away: %s", error)
         connection.close()
+    except OSError as error:
+        logger.warning("A file could not be written: %s", error)
     for child in stopped:
         logger.warning("A process stopped; starting it again: %s", " ".join(child.command))
         child.start()

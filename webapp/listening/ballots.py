@@ -25,10 +25,10 @@ def ballots_in(studies: Sequence[Study], *, blind_only: bool = False) -> Ballots
     """The studies' votes, pooled. A person has one pseudonym in all of them."""
     first_seat: dict[object, int] = {}
     pseudonyms = {
-        pk: f"listener-{first_seat.setdefault(user or ('seat', pk), pk)}"
-        for pk, user in Participant.objects.filter(study__in=studies)
+        pk: f"listener-{first_seat.setdefault(user or ('seat', same_as or pk), pk)}"
+        for pk, user, same_as in Participant.objects.filter(study__in=studies)
         .order_by("pk")
-        .values_list("pk", "user")
+        .values_list("pk", "user", "same_as")
     }
     votes = Vote.objects.filter(study__in=studies)
     return ballots_of(votes.filter(is_blind=True) if blind_only else votes, pseudonyms)

@@ -95,6 +95,7 @@ class Participant(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="participants")
     user = models.ForeignKey(User, models.SET_NULL, null=True)  # none for imported votes
     name = models.CharField(max_length=150)
+    same_as = models.BigIntegerField(null=True)  # once anonymised: the person's first seat
     is_blind = models.BooleanField(default=True)  # false once they have had a researcher's access
     is_excluded = models.BooleanField(default=False)
     consented = models.DateTimeField(null=True)

@@ -20,6 +20,9 @@ class Look:
     place: Point | None
     pose: np.ndarray
 
+    def as_json(self) -> dict[str, object]:
+        return {"place": self.place, "faps": self.pose.round().astype(int).tolist()}
+
 
 def look_of(label: str, saved: Pose | None = None, place: Point | None = None) -> Look:
     """A label with neither a place nor a pose gets the neutral face."""

@@ -1,6 +1,5 @@
 import json
 from pathlib import PurePath
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -68,10 +67,6 @@ def animate(request: SignedInRequest) -> HttpResponse:
     return JsonResponse(animating.as_json(animation, runs))
 
 
-def _as_json(look: looks.Look) -> dict[str, Any]:
-    return {"place": look.place, "faps": look.pose.round().astype(int).tolist()}
-
-
 def poses(request: SignedInRequest, pk: int) -> HttpResponse:
     corpus = corpus_or_404(request, pk)
     if request.method == "POST":
@@ -80,14 +75,14 @@ def poses(request: SignedInRequest, pk: int) -> HttpResponse:
             wanted = (sent["label"], sent.get("place"), sent.get("faps"))
         except (ValueError, TypeError, KeyError):
             raise InputError("That is not a pose that this page sends.") from None
-        return JsonResponse(_as_json(looks.save(corpus, *wanted)))
+        return JsonResponse(looks.save(corpus, *wanted).as_json())
     frozen = [label for own in corpus.datasets.values_list("labels", flat=True) for label in own]
     own = sorted({*counts_by(corpus.clips.all(), "label"), *frozen} - {""})
     found = looks.of_corpus(corpus, [*own, *EXPRESSIONS])
     context = {
         "corpus": corpus,
         "fap_table": FAP_TABLE,
-        "looks": {label: _as_json(look) for label, look in found.items()},
+        "looks": {label: look.as_json() for label, look in found.items()},
         "lips": {shape: pose.tolist() for shape, pose in LIP_SHAPES.items()},
         "sliders": [
             (index + faps.FIRST, fap, fap.lowest // 2, fap.limit // 2)

@@ -20,8 +20,7 @@ from webapp.review.models import Labelling
 
 
 @transaction.atomic
-def start(run: Run, corpus: Corpus) -> Labelling:
-    """The caller wakes a worker, or runs the job."""
+def start(run: Run, corpus: Corpus, *, wake: bool = True) -> Labelling:
     if not run.can_predict:
         raise InputError(f"{run} has no model that can label sound alone.")
     if corpus.pk == run.dataset.corpus_id:
@@ -33,6 +32,7 @@ def start(run: Run, corpus: Corpus) -> Labelling:
     labelling = run.labellings.create(corpus=corpus)
     labelling.job = jobs.new_job(run_labelling, queue=Queue.CPU, labelling_id=labelling.pk)
     labelling.save()
+    jobs.wake([labelling.job] if wake else [])
     return labelling
 
 

@@ -40,11 +40,13 @@ def _groups(name: str, scores: list[GroupScore]) -> Table:
 
 def _durations(results: Results) -> Table:
     """In quarters of the clips."""
-    seconds = np.array(results.column("audio__seconds"), float).round(1)
-    places = np.searchsorted(np.quantile(seconds, [0.25, 0.5, 0.75]), seconds)
-    table = _groups("duration", results.by(places.astype(str)))
-    for row, place in zip(table.rows, np.unique(places), strict=True):
-        row[0] = f"{seconds[places == place].min():g} to {seconds[places == place].max():g} s"
+    seconds = np.array(results.column("audio__seconds"), float).round(1)  # NaN once withdrawn
+    known = np.isfinite(seconds)
+    edges = np.quantile(seconds[known], [0.25, 0.5, 0.75]) if known.any() else []
+    places = np.where(known, np.searchsorted(edges, seconds).astype(str), "")
+    table = _groups("duration", results.by(places))
+    for row in table.rows:
+        row[0] = f"{seconds[places == row[0]].min():g} to {seconds[places == row[0]].max():g} s"
     return table
 
 

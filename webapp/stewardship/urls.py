@@ -1,12 +1,18 @@
 from django.urls import path
 
-from webapp.stewardship import views
+from webapp.stewardship.views import exports, removal, site
 
 urlpatterns = [
-    path("", views.home, name="home"),
-    path("corpora/<int:pk>/remove-clips/", views.remove_clips, name="remove_clips"),
-    path("studies/<int:pk>/export/<slug:format>/", views.export_votes, name="export_votes"),
-    path("datasets/<int:pk>/export/<slug:format>/", views.export_dataset, name="export_dataset"),
-    path("exports/<int:pk>/", views.export, name="export"),
-    path("exports/<int:pk>/file/", views.export_file, name="export_file"),
+    path("", site.home, name="home"),
+    path("workers/", site.worker_list, name="workers"),
+    path("people/", site.people_list, name="people"),
+    path("account/delete/", removal.delete_account, name="delete_account"),
+    path("delete/<slug:kind>/<int:pk>/", removal.delete, name="delete"),
+    path("corpora/<int:pk>/remove-clips/", removal.remove_clips, name="remove_clips"),
+    path("corpora/<int:pk>/withdraw/", removal.withdraw, name="withdraw"),
+    path("participants/<int:pk>/anonymise/", removal.anonymise, name="anonymise"),
+    path("studies/<int:pk>/export/<slug:format>/", exports.export_votes, name="export_votes"),
+    path("datasets/<int:pk>/export/<slug:format>/", exports.export_dataset, name="export_dataset"),
+    path("exports/<int:pk>/", exports.export, name="export"),
+    path("exports/<int:pk>/file/", exports.export_file, name="export_file"),
 ]

@@ -75,15 +75,19 @@ def turn(request: SignedInRequest, pk: int) -> HttpResponse:
         raise InputError("Send JSON.") from error
     answer = None if sent is None else voting.Answer.from_json(sent)
     try:
-        participant, hand = voting.take_turn(user=request.user, study_id=pk, answer=answer)
+        return JsonResponse(play_turn(request.user, pk, answer))
     except ObjectDoesNotExist:
         raise Http404 from None
+
+
+def play_turn(user: User, study_id: int, answer: voting.Answer | None) -> dict[str, Any]:
+    participant, hand = voting.take_turn(user=user, study_id=study_id, answer=answer)
     state: dict[str, Any] = {"hand": list(map(_card, hand)), "answered": participant.answered}
     if not hand:
         is_dealt_to = participant.study.is_open and not participant.is_excluded
         if not (is_dealt_to and queue.has_more(participant)):
             state["finished"] = {"code": voting.finish(participant), "closed": not is_dealt_to}
-    return JsonResponse(state)
+    return state
 
 
 def _card(assignment: Assignment) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from webapp.corpora.access import corpus_or_404
 from webapp.corpora.models import Corpus
 from webapp.experiments.results import finished
 from webapp.experiments.views.runs import cell_labels, run_or_404
-from webapp.jobs import services as jobs
 from webapp.review import doubts, labelling
 
 
@@ -47,9 +46,7 @@ def label_corpus(request: SignedInRequest, pk: int) -> HttpResponse:
     if request.method == "POST":
         if not (chosen := numbers_in(request.POST.getlist("corpus"))):
             raise InputError("Choose a corpus to label.")
-        job = labelling.start(run, corpus_or_404(request, chosen[0])).job
-        assert job
-        jobs.wake([job])
+        labelling.start(run, corpus_or_404(request, chosen[0]))
         return redirect("label_corpus", pk)
     others = Corpus.objects.visible_to(request.user).exclude(pk=run.dataset.corpus_id)
     done = run.labellings.filter(corpus__in=others).select_related("job", "corpus").order_by("-pk")

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from webapp.common.commands import UndertoneCommand
-from webapp.experiments import command_line, results
+from webapp.experiments import command_line, results, summaries
 from webapp.experiments.models import ENSEMBLE
 
 
@@ -15,7 +15,7 @@ class Command(UndertoneCommand):
 
     def run(self, **options: Any) -> dict[str, Any]:
         members = [command_line.run_by_id(each) for each in options["runs"]]
-        return command_line.summary(results.combine(members, self.how))
+        return summaries.summary(results.combine(members, self.how))
 
     def describe(self, result: dict[str, Any]) -> str:
-        return command_line.describe_summary(result)
+        return summaries.describe(result)

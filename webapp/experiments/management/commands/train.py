@@ -10,7 +10,7 @@ from ml.methods import METHODS
 from ml.tables import MAX_TABLE_BYTES
 from webapp.common.commands import UndertoneCommand, read_file
 from webapp.corpora import members
-from webapp.experiments import command_line, launching, planning, settings_files
+from webapp.experiments import command_line, launching, planning, settings_files, summaries
 from webapp.experiments.forms import pad_settings
 from webapp.listening import datasets
 from webapp.listening.statistics import pad_points
@@ -58,7 +58,7 @@ class Command(UndertoneCommand):
         for run in runs:
             run.refresh_from_db()
         seeds = [{"run": run.pk, "seed": run.seed, "uar": run.uar} for run in runs]
-        return command_line.summary(runs[0]) | ({"seeds": seeds} if len(runs) > 1 else {})
+        return summaries.summary(runs[0]) | ({"seeds": seeds} if len(runs) > 1 else {})
 
     def _request(self, options: dict[str, Any]) -> planning.Request:
         if malformed := [pair for pair in options["set"] if "=" not in pair]:
@@ -91,7 +91,7 @@ class Command(UndertoneCommand):
         )
 
     def describe(self, result: dict[str, Any]) -> str:
-        text = command_line.describe_summary(result)
+        text = summaries.describe(result)
         if "seeds" in result and result["uar"] is not None:
             scores = [each["uar"] for each in result["seeds"]]
             text += f"\n\nRuns {', '.join(str(each['run']) for each in result['seeds'])}: "

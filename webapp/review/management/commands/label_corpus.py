@@ -17,7 +17,7 @@ class Command(UndertoneCommand):
 
     def run(self, **options: Any) -> dict[str, Any]:
         run = command_line.run_by_id(options["run"])
-        started = labelling.start(run, members.corpus_named(options["corpus"]))
+        started = labelling.start(run, members.corpus_named(options["corpus"]), wake=False)
         assert started.job
         run_inline([started.job], self.say)
         started.refresh_from_db()

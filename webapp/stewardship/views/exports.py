@@ -1,45 +1,15 @@
-from django.contrib import messages
 from django.core.files.storage import default_storage
-from django.db.models import Count
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.text import slugify
-from django.views.decorators.http import require_POST
 
-from ml.corpora.downloads import DOWNLOADS
 from webapp.accounts.models import SignedInRequest
 from webapp.common.http import download
-from webapp.corpora.access import corpus_or_404, visible_or_404
-from webapp.corpora.models import Corpus, Import
-from webapp.corpora.views.clips import back_to_search, chosen_clips
-from webapp.jobs.models import UNFINISHED, State
-from webapp.listening import voting
+from webapp.corpora.access import visible_or_404
+from webapp.jobs.models import State
 from webapp.listening.models import Dataset, Study
-from webapp.stewardship import dataset_exports, removal, vote_exports
+from webapp.stewardship import dataset_exports, vote_exports
 from webapp.stewardship.models import Export
-
-
-def home(request: SignedInRequest) -> HttpResponse:
-    corpora = Corpus.objects.visible_to(request.user)
-    arriving = Import.objects.filter(corpus__in=corpora, job__state__in=UNFINISHED)
-    context = {
-        "corpora": corpora.annotate(size=Count("clips")).order_by("name"),
-        "imports": arriving.select_related("job", "corpus"),
-        "seats": voting.seats_of(request.user).order_by("-pk"),
-        "downloads": DOWNLOADS,
-    }
-    return render(request, "home.html", context)
-
-
-@require_POST
-def remove_clips(request: SignedInRequest, pk: int) -> HttpResponse:
-    corpus = corpus_or_404(request, pk)
-    chosen = chosen_clips(request, corpus)
-    asked, removed = chosen.count(), removal.remove_unused(corpus, chosen)
-    messages.info(request, f"Removed {removed:,} clips." if asked else "Tick some clips first.")
-    if kept := asked - removed:
-        messages.warning(request, f"{kept:,} stay, since listeners or a dataset have had them.")
-    return back_to_search(request, corpus)
 
 
 def export_votes(request: SignedInRequest, pk: int, format: str) -> HttpResponse:

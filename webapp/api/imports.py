@@ -1,0 +1,102 @@
+from django.db import transaction
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ml.audio import MAX_CLIP_SECONDS
+from webapp.api.resources import JobSerializer, Resource, Visible, operation
+from webapp.corpora import importing, recordings
+from webapp.corpora.models import Corpus, Import, Recording
+from webapp.jobs import services as jobs
+from webapp.jobs.models import Job
+
+
+class ImportSerializer(serializers.ModelSerializer):
+    job = JobSerializer(allow_null=True)
+
+    class Meta:
+        model = Import
+        fields = ["id", "corpus", "job", "report", "created"]
+
+
+class UploadSerializer(serializers.Serializer):
+    corpus = Visible(Corpus, "pk")
+    files = serializers.ListField(
+        child=serializers.FileField(allow_empty_file=True),
+        allow_empty=False,
+        help_text="Up to 100 audio files or archives. An archive keeps its folders.",
+    )
+    labels = serializers.FileField(required=False, help_text="A table, by file name.")
+
+
+class Imports(Resource):
+    queryset, serializer_class = Import.objects.select_related("job"), ImportSerializer
+    filters = {"corpus": ("corpus", int)}
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=UploadSerializer, responses={202: ImportSerializer})
+    def create(self, request: Request) -> Response:
+        given = self.given(UploadSerializer)
+        batch = importing.begin_upload(corpus=given["corpus"])
+        importing.add_uploads(batch=batch, files=[(file.name, file) for file in given["files"]])
+        if table := given.get("labels"):
+            importing.add_uploads(batch=batch, files=[("labels", table)], is_label_table=True)
+        return Response(ImportSerializer(importing.start(batch)).data, 202)
+
+    @operation("post", {204: None})
+    def cancel(self, request: Request, pk: str) -> Response:
+        jobs.cancel(Job.objects.filter(pk=self.get_object().job_id))
+        return Response(status=204)
+
+    @operation("post", {204: None})
+    def retry(self, request: Request, pk: str) -> Response:
+        jobs.retry(Job.objects.filter(pk=self.get_object().job_id))
+        return Response(status=204)
+
+
+class RecordingSerializer(serializers.ModelSerializer):
+    job = JobSerializer(allow_null=True)
+
+    class Meta:
+        model = Recording
+        fields = ["id", "corpus", "name", "seconds", "longest_clip", "regions", "job"]
+
+
+class NewRecordingSerializer(serializers.Serializer):
+    corpus = Visible(Corpus, "pk")
+    file = serializers.FileField()
+    longest_clip = serializers.FloatField(min_value=1, max_value=MAX_CLIP_SECONDS, default=7)
+
+
+class RegionSerializer(serializers.Serializer):
+    start = serializers.FloatField()
+    end = serializers.FloatField()
+    label = serializers.CharField(default="", allow_blank=True)
+    speaker = serializers.CharField(default="", allow_blank=True)
+
+
+class CutSerializer(serializers.Serializer):
+    regions = RegionSerializer(many=True)
+
+
+class Recordings(Resource):
+    """Long files. A worker suggests their regions of speech, which can then be cut into clips."""
+
+    queryset, serializer_class = Recording.objects.select_related("job"), RecordingSerializer
+    filters = {"corpus": ("corpus", int)}
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=NewRecordingSerializer, responses={202: RecordingSerializer})
+    def create(self, request: Request) -> Response:
+        recording = recordings.add_recording(**self.given(NewRecordingSerializer))
+        return Response(RecordingSerializer(recording).data, 202)
+
+    @operation("post", {202: RecordingSerializer}, CutSerializer)
+    def cut(self, request: Request, pk: str) -> Response:
+        recording, given = self.get_object(), self.given(CutSerializer)
+        with transaction.atomic():
+            recordings.save_regions(recording=recording, **given)
+            recordings.start_cutting(recording)
+        return Response(RecordingSerializer(recording).data, 202)

@@ -1,0 +1,98 @@
+"""A listener's side, as blind as their page."""
+
+import uuid
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ml.errors import InputError
+from webapp.api.resources import AUDIO, Resource, operation
+from webapp.listening import studies, voting
+from webapp.listening.models import Invitation, Outcome, Participant
+from webapp.listening.views import listener
+
+
+class SeatSerializer(serializers.ModelSerializer):
+    title = serializers.CharField(source="study.title")
+    instructions = serializers.CharField(source="study.instructions")
+    consent = serializers.CharField(source="study.consent")
+    answers = serializers.ListField(source="study.answers", child=serializers.CharField())
+    scales = serializers.JSONField(source="study.scales")
+    asks_naturalness = serializers.BooleanField(source="study.asks_naturalness")
+    asks_giveaway = serializers.BooleanField(source="study.asks_giveaway")
+
+    class Meta:
+        model = Participant
+        fields = ["study", "title", "instructions", "consent", "consented", "answers", "scales"]
+        fields += ["asks_naturalness", "asks_giveaway", "answered"]
+
+
+class JoinSerializer(serializers.Serializer):
+    invitation = serializers.CharField(help_text="The last part of the link.")
+
+
+class AnswerSerializer(serializers.Serializer):
+    token = serializers.UUIDField()
+    revision = serializers.IntegerField()
+    outcome = serializers.ChoiceField([Outcome.VOTE, Outcome.SKIP, Outcome.BROKEN, "undo"])
+    label = serializers.CharField(required=False, allow_blank=True)
+    natural = serializers.BooleanField(required=False, allow_null=True)
+    gives_away = serializers.BooleanField(required=False)
+    ratings = serializers.ListField(child=serializers.IntegerField(), required=False)
+    seconds = serializers.FloatField(min_value=0, required=False)
+
+
+class TurnSerializer(serializers.Serializer):
+    answer = AnswerSerializer(required=False, allow_null=True)
+
+
+class Seats(Resource):
+    """The studies that you listen in, by the study's id."""
+
+    queryset, serializer_class, lookup_field = Participant.objects.all(), SeatSerializer, "study"
+
+    def get_queryset(self) -> object:  # type: ignore[override]
+        if getattr(self, "swagger_fake_view", False):
+            return self.queryset.none()
+        return voting.seats_of(self.request.user).order_by("pk")
+
+    @extend_schema(request=JoinSerializer, responses={201: SeatSerializer})
+    def create(self, request: Request) -> Response:
+        invitation = get_object_or_404(Invitation, token=self.given(JoinSerializer)["invitation"])
+        if not invitation.is_open or not invitation.study.is_open:
+            raise InputError("That invitation has expired or was revoked.")
+        seat = studies.enrol(study=invitation.study, user=request.user)
+        return Response(SeatSerializer(seat).data, 201)
+
+    @operation("post", SeatSerializer)
+    def consent(self, request: Request, study: str) -> Response:
+        """Agree to the study's consent text, which must come before any clip."""
+        if not (seat := self.get_object()).consented:
+            studies.record_consent(seat)
+        return Response(SeatSerializer(seat).data)
+
+    @operation("post", takes=TurnSerializer)
+    def turn(self, request: Request, study: str) -> Response:
+        """Send an answer, or none, and get the clips in hand. Fetch a clip before voting on it."""
+        seat, sent = self.get_object(), self.given(TurnSerializer).get("answer")
+        if not seat.consented:
+            raise InputError("Give your consent first.")
+        state = listener.play_turn(request.user, seat.study_id, sent and voting.Answer(**sent))
+        for card in state["hand"]:
+            card["audio"] = reverse("api:listening-audio", args=[study, card["token"]])
+        return Response(state)
+
+    @operation(
+        "get",
+        AUDIO,
+        path="audio/(?P<token>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})",
+        parameters=[OpenApiParameter("token", uuid.UUID, "path")],
+    )
+    def audio(self, request: Request, study: str, token: str) -> HttpResponse:
+        self.get_object()
+        return listener.assignment_audio(request, uuid.UUID(token))

@@ -1,0 +1,101 @@
+"""What the API's views are built from."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.exceptions import PermissionDenied
+from rest_framework.parsers import MultiPartParser
+from rest_framework.throttling import UserRateThrottle
+
+from webapp.api.plumbing import LARGEST_ID, HeavyThrottle, TextParser
+from webapp.corpora.models import Corpus
+from webapp.jobs.models import Job
+from webapp.stewardship import removal
+
+OBJECT = OpenApiTypes.OBJECT
+FILE = {(200, "*/*"): OpenApiTypes.BINARY}
+AUDIO = FILE | {(206, "*/*"): OpenApiTypes.BINARY, 416: None}
+HEAVY = [UserRateThrottle, HeavyThrottle]
+NUMBER = r"[0-9]{1,18}"
+
+
+class Resource(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.GenericViewSet):
+    queryset: QuerySet[Any]
+    via = "corpus"  # how its model leads to a corpus
+    filters: dict[str, tuple[str, type]] = {}
+    lookup_value_regex = NUMBER
+    http_method_names = ["get", "post", "put", "patch", "delete", "head"]
+
+    def get_queryset(self) -> QuerySet[Any]:
+        """What a user may not see does not exist."""
+        if getattr(self, "swagger_fake_view", False):
+            return self.queryset.none()
+        visible = Corpus.objects.visible_to(self.request.user)
+        return self.queryset.filter(**{f"{self.via}__in": visible}).order_by("pk")
+
+    def given(self, serializer_class: type[serializers.Serializer]) -> dict[str, Any]:
+        serializer = serializer_class(data=self.request.data, context=self.get_serializer_context())
+        serializer.is_valid(raise_exception=True)
+        return serializer.validated_data
+
+    def require_owner(self, corpus: Corpus) -> Corpus:
+        if not Corpus.objects.owned_by(self.request.user).filter(pk=corpus.pk).exists():
+            raise PermissionDenied("Only an owner of the corpus may do that.")
+        return corpus
+
+
+class DeletedByOwners(mixins.DestroyModelMixin):
+    def perform_destroy(self, instance: Any) -> None:
+        self.require_owner(removal.corpus_of(instance))
+        removal.delete(instance)
+
+
+class Visible(serializers.PrimaryKeyRelatedField):
+    """The id of something in one of the user's corpora."""
+
+    def __init__(self, model: Any, via: str = "corpus", **options: Any) -> None:
+        self.via, number = via, serializers.IntegerField(min_value=0, max_value=LARGEST_ID)
+        super().__init__(queryset=model.objects.all(), pk_field=number, **options)
+
+    def get_queryset(self) -> QuerySet[Any]:
+        visible = Corpus.objects.visible_to(self.context["request"].user)
+        return self.queryset.filter(**{f"{self.via}__in": visible})
+
+
+class JobSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Job
+        fields = ["state", "progress", "message", "error"]
+
+
+class FileSerializer(serializers.Serializer):
+    file = serializers.FileField()
+
+
+def operation(
+    method: str,
+    returns: Any = OBJECT,
+    takes: Any = None,
+    *,
+    path: str | None = None,
+    detail: bool = True,
+    upload: bool = False,
+    heavy: bool = False,
+    parameters: Any = None,
+) -> Callable[[Any], Any]:
+    """An extra route of a resource, with its schema."""
+    options: dict[str, Any] = {"filter_backends": [], "pagination_class": None}
+    options["parser_classes"] = [MultiPartParser if upload else TextParser]
+    options |= {"throttle_classes": HEAVY} if heavy else {}
+
+    def decorate(view: Any) -> Any:
+        url = path or view.__name__.replace("_", "-")
+        routed = action([method], detail, url, **options)(view)
+        return extend_schema(request=takes, responses=returns, parameters=parameters)(routed)
+
+    return decorate

@@ -1,0 +1,186 @@
+from dataclasses import asdict
+from typing import Any
+
+from django.http import HttpResponse
+from django.urls import reverse
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import mixins, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ml.consensus.rules import RULES, Rule
+from webapp.api.resources import FILE, DeletedByOwners, Resource, Visible, operation
+from webapp.common.forms import first_error
+from webapp.common.http import download, public_url
+from webapp.corpora.models import Corpus
+from webapp.listening import statistics, studies
+from webapp.listening.ballots import ballots_in
+from webapp.listening.forms import StudyForm
+from webapp.listening.models import Kind, Participant, Study, Vote
+from webapp.listening.presets import PRESETS
+from webapp.listening.scales import parse_scales
+from webapp.stewardship import people, vote_exports
+
+SETTINGS = [name for name in StudyForm.Meta.fields if name != "scales"]
+
+
+class RuleSerializer(serializers.Serializer):
+    name = serializers.ChoiceField(list(RULES))
+    share = serializers.FloatField(default=Rule.share)
+    natural = serializers.FloatField(default=Rule.natural)
+    quality = serializers.FloatField(default=Rule.quality)
+    probability = serializers.FloatField(default=Rule.probability)
+    min_votes = serializers.IntegerField(default=Rule.min_votes, max_value=10**6)
+
+
+class StudySerializer(serializers.ModelSerializer):
+    labels = serializers.ListField(child=serializers.CharField(), required=False)
+    scales = serializers.ListField(
+        child=serializers.CharField(),
+        source="rating_scales",
+        required=False,
+        help_text="Each as “arousal | Calm | Agitated | -4 to 4”.",
+    )
+    rule = RuleSerializer(required=False)
+
+    class Meta:
+        model = Study
+        read_only_fields = ["corpus", "is_imported", "is_ordered", "reviews"]
+        fields = ["id", *read_only_fields, "is_open", *SETTINGS, "scales", "rule"]
+
+
+class NewStudySerializer(StudySerializer):
+    corpus = Visible(Corpus, "pk")
+    preset = serializers.ChoiceField(list(PRESETS), default="majority")
+    title = serializers.CharField(required=False)
+
+    class Meta(StudySerializer.Meta):
+        fields = ["preset", *StudySerializer.Meta.fields]
+
+
+class InvitationSerializer(serializers.Serializer):
+    days = serializers.IntegerField(min_value=1, max_value=365, default=14, write_only=True)
+    token = serializers.CharField(read_only=True)
+    url = serializers.CharField(read_only=True)
+
+
+class ChecksSerializer(serializers.Serializer):
+    kind = serializers.ChoiceField([Kind.PRACTICE, Kind.GOLD])
+    clips = serializers.ListField(
+        child=serializers.CharField(), source="lines", default=list, help_text="“name: answer”"
+    )
+    at_random = serializers.IntegerField(min_value=0, max_value=500, default=0)
+
+
+def _save(study: Study, changes: dict[str, Any]) -> Study:
+    """Through the page's own form, so that both keep to the same limits."""
+    if "rule" in changes:
+        study.rule_settings = asdict(study.rule) | changes.pop("rule")
+    if "rating_scales" in changes:
+        study.scales = [
+            vars(each) for each in parse_scales("\n".join(changes.pop("rating_scales")))
+        ]
+    vars(study).update(changes)
+    form = StudyForm({f.name: f.value() for f in StudyForm(None, instance=study)}, instance=study)
+    if not form.is_valid():
+        raise first_error(form)
+    return studies.save_study(form.instance)
+
+
+class Studies(DeletedByOwners, Resource):
+    queryset, serializer_class = Study.objects.all(), StudySerializer
+    filters = {"corpus": ("corpus", int), "is_open": ("is_open", bool)}
+
+    def get_queryset(self) -> Any:
+        is_change = self.action in ("partial_update", "invitations", "checks")
+        return super().get_queryset().filter(**{"is_imported": False} if is_change else {})
+
+    @extend_schema(request=NewStudySerializer, responses={201: StudySerializer})
+    def create(self, request: Request) -> Response:
+        """A preset gives whatever is left out."""
+        given = self.given(NewStudySerializer)
+        corpus, preset = given.pop("corpus"), PRESETS[given.pop("preset")]
+        study = _save(Study(corpus=corpus, **preset.fields(corpus)), given)
+        return Response(StudySerializer(study).data, 201)
+
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """It also takes in the corpus's new clips."""
+        serializer = StudySerializer(study := self.get_object(), request.data, partial=True)
+        serializer.is_valid(raise_exception=True)
+        return Response(StudySerializer(_save(study, serializer.validated_data)).data)
+
+    @operation("get")
+    def progress(self, request: Request, pk: str) -> Response:
+        return Response(statistics.progress(self.get_object()))
+
+    @operation("get", heavy=True)
+    def agreement(self, request: Request, pk: str) -> Response:
+        study = self.get_object()
+        found, audited_only = statistics.measure(study.corpus, [study], ballots_in([study]))
+        return Response(asdict(found) | {"audited_only": audited_only})
+
+    @operation("post", {201: InvitationSerializer}, InvitationSerializer)
+    def invitations(self, request: Request, pk: str) -> Response:
+        token = studies.invite(study=self.get_object(), **self.given(InvitationSerializer)).token
+        url = public_url(request, reverse("join_study", args=[token]))
+        return Response({"token": token, "url": url}, 201)
+
+    @operation("post", {204: None})
+    def revoke_invitations(self, request: Request, pk: str) -> Response:
+        self.get_object().invitations.update(revoked=True)
+        return Response(status=204)
+
+    @operation("post", takes=ChecksSerializer)
+    def checks(self, request: Request, pk: str) -> Response:
+        """Make practice or gold clips."""
+        study = self.get_object()
+        return Response({"added": studies.add_checks(study=study, **self.given(ChecksSerializer))})
+
+    @operation(
+        "get",
+        FILE,
+        path="votes/(?P<kind>csv|label-studio)",
+        heavy=True,
+        parameters=[OpenApiParameter("kind", location="path", enum=list(vote_exports.FORMATS))],
+    )
+    def export(self, request: Request, pk: str, kind: str) -> HttpResponse:
+        study = self.get_object()
+        content = vote_exports.export_votes(study.corpus, [study], kind)
+        return download(
+            content, f"votes.{vote_exports.FORMATS[kind][1]}", "text/plain; charset=utf-8"
+        )
+
+
+class ParticipantSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Participant
+        read_only_fields = ["study", "name", "is_blind", "answered", "finished", "completion_code"]
+        fields = ["id", *read_only_fields, "is_excluded"]
+
+
+class Participants(mixins.UpdateModelMixin, Resource):
+    queryset, serializer_class = Participant.objects.all(), ParticipantSerializer
+    via, filters = "study__corpus", {"study": ("study", int)}
+
+    def perform_update(self, serializer: ParticipantSerializer) -> None:
+        if (excluded := serializer.validated_data.get("is_excluded")) is not None:
+            studies.set_excluded(participant=serializer.instance, excluded=excluded)
+
+    @operation("post", {204: None})
+    def anonymise(self, request: Request, pk: str) -> Response:
+        people.anonymise(self.get_object())
+        return Response(status=204)
+
+
+class VoteSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Vote
+        exclude = ["scale_answers"]
+
+
+class Votes(Resource):
+    """All on record. Those that count are current, of the kind `counted`, and not excluded."""
+
+    queryset, serializer_class, via = Vote.objects.all(), VoteSerializer, "study__corpus"
+    filters = {name: (name, int) for name in ("study", "clip", "participant")}
+    filters |= {"label": ("label", str), "kind": ("kind", str), "is_current": ("is_current", bool)}

@@ -1,0 +1,38 @@
+from django.urls import path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import SimpleRouter
+
+from webapp.api import corpora, datasets, imports, listening, reviewing, runs, services, studies
+
+RESOURCES = {
+    "corpora": corpora.Corpora,
+    "members": corpora.Members,
+    "clips": corpora.Clips,
+    "imports": imports.Imports,
+    "recordings": imports.Recordings,
+    "studies": studies.Studies,
+    "participants": studies.Participants,
+    "votes": studies.Votes,
+    "listening": listening.Seats,
+    "datasets": datasets.Datasets,
+    "rows": datasets.Rows,
+    "exports": datasets.Exports,
+    "runs": runs.Runs,
+    "predictions": runs.Predictions,
+    "analyses": reviewing.Analyses,
+    "reviews": reviewing.Reviews,
+    "labellings": reviewing.Labellings,
+    "reproductions": reviewing.Reproductions,
+}
+router = SimpleRouter()
+for prefix, resource in RESOURCES.items():
+    router.register(prefix, resource, basename=prefix)
+
+app_name = "api"
+urlpatterns = [
+    *router.urls,
+    path("animation/", services.Animation.as_view(), name="animation"),
+    path("workers/", services.Workers.as_view(), name="workers"),
+    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+]

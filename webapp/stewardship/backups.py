@@ -1,0 +1,196 @@
+"""A whole site as one zip: each table as lines of JSON, the stored files, and the secret key.
+
+A backup names the migrations that its tables follow. Restoring takes an empty database back to
+those, fills it, and migrates forwards, so any later release opens it.
+"""
+
+import base64
+import itertools
+import json
+import shutil
+import uuid
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from django.apps import apps
+from django.apps.registry import Apps
+from django.conf import settings
+from django.core.exceptions import SuspiciousOperation
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import DataError, IntegrityError, connection, connections, models, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+
+from ml.errors import InputError
+from ml.machine import write_atomically
+from webapp.accounts.models import User
+from webapp.common.commands import migration_lock
+from webapp.corpora.models import Corpus
+from webapp.stewardship import stored
+
+FORMAT_VERSION = 1
+MANIFEST = "backup.json"
+BATCH = 2000
+# Django makes its own tables anew, and workers report themselves.
+LEFT_OUT = ("auth.", "contenttypes.", "accounts.user_", "jobs.worker")
+
+
+def _tables(registry: Apps) -> Iterator[type[models.Model]]:
+    found = registry.get_models(include_auto_created=True)
+    return (model for model in found if not model._meta.label_lower.startswith(LEFT_OUT))
+
+
+@contextmanager
+def _snapshot() -> Iterator[None]:
+    """Every read inside sees one moment, and no writer waits."""
+    with connection.cursor() as cursor:
+        is_postgres = connection.vendor == "postgresql"
+        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ" if is_postgres else "BEGIN DEFERRED")
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def _plain(value: object) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
+
+
+def _write_table(archive: zipfile.ZipFile, model: type[models.Model]) -> int:
+    columns, count = [field.attname for field in model._meta.concrete_fields], 0
+    rows = model._base_manager.order_by("pk").values_list("pk", *columns)
+    with archive.open(f"tables/{model._meta.label_lower}.jsonl", "w", force_zip64=True) as out:
+        out.write(json.dumps(columns).encode() + b"\n")
+        batch = list(rows[:BATCH])
+        while batch:
+            out.write("".join(json.dumps(row[1:], default=_plain) + "\n" for row in batch).encode())
+            count += len(batch)
+            batch = list(rows.filter(pk__gt=batch[-1][0])[:BATCH])
+    return count
+
+
+def back_up(path: Path, say: Callable[[str], None]) -> dict[str, Any]:
+    """`missing` in the result names files that rows refer to, and that storage lacks."""
+    if path.exists() and not _is_backup(path):
+        raise InputError(f"{path} exists, and is not a backup. Choose another name.")
+    partial, missing = path.with_name(f".{path.name}.{uuid.uuid4().hex}"), []
+    try:
+        partial.touch(mode=0o600)
+        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            with _snapshot():
+                rows = {m._meta.label_lower: _write_table(archive, m) for m in _tables(apps)}
+                names = stored.everything()
+            say(f"Copied {sum(rows.values()):,} rows. Copying {len(names):,} files.")
+            for name in names:
+                try:
+                    source = default_storage.open(name)
+                except FileNotFoundError:
+                    missing.append(name)
+                    continue
+                with (
+                    source,
+                    archive.open(zipfile.ZipInfo(f"files/{name}"), "w", force_zip64=True) as out,
+                ):
+                    shutil.copyfileobj(source, out)
+            manifest = {
+                "format": FORMAT_VERSION,
+                "created": timezone.now().isoformat(),
+                "migrations": dict(MigrationExecutor(connection).loader.graph.leaf_nodes()),
+                "rows": rows,
+                "secret_keys": [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS],
+            }
+            archive.writestr(MANIFEST, json.dumps(manifest, indent=2))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    files = len(names) - len(missing)
+    return {"file": str(path), "rows": sum(rows.values()), "files": files, "missing": missing}
+
+
+def _is_backup(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return MANIFEST in archive.namelist()
+
+
+def restore(path: Path, say: Callable[[str], None]) -> dict[str, Any]:
+    if not _is_backup(path):
+        raise InputError(f"{path} is not an Undertone backup, or is cut short.")
+    if User.objects.exists() or Corpus.objects.exists():
+        raise InputError("This site has data. Restore into an empty UNDERTONE_HOME or database.")
+    try:
+        with zipfile.ZipFile(path) as archive, migration_lock():
+            manifest = json.loads(archive.read(MANIFEST))
+            known = MigrationExecutor(connection).loader.graph.nodes
+            if manifest["format"] > FORMAT_VERSION or set(manifest["migrations"].items()) - set(
+                known
+            ):
+                raise InputError(
+                    "That backup was made by a newer Undertone. Upgrade to restore it."
+                )
+            names = [name for name in archive.namelist() if name.startswith("files/")]
+            say(f"Copying {len(names):,} files, and then the tables.")
+            for name in names:
+                with archive.open(name) as file:
+                    default_storage.save(name.removeprefix("files/"), File(file))
+            # Sessions are signed, and a listener without a password has nothing else.
+            write_atomically(settings.FORMER_KEYS, "\n".join(manifest["secret_keys"]).encode())
+            settings.FORMER_KEYS.chmod(0o600)
+            _fill(archive, _migrate_back(manifest["migrations"]))
+            call_command("migrate", verbosity=0, skip_checks=True)
+    except InputError:
+        raise
+    except (DataError, IntegrityError) as error:
+        raise InputError(f"The database refused the backup, and is still empty: {error}") from error
+    except (zipfile.BadZipFile, zlib.error, SuspiciousOperation, KeyError, ValueError) as error:
+        raise InputError(f"The backup is damaged: {error}") from error
+    return {"file": str(path), "rows": sum(manifest["rows"].values()), "files": len(names)}
+
+
+def _migrate_back(newest: dict[str, str]) -> Apps:
+    """The models as they were then."""
+    executor = MigrationExecutor(connection)
+    leaves = executor.loader.graph.leaf_nodes()
+    targets = [(app, newest.get(app)) for app, leaf in leaves if newest.get(app) != leaf]
+    if targets:
+        executor.migrate(targets)
+    return executor.loader.project_state(list(newest.items())).apps
+
+
+@transaction.atomic
+def _fill(archive: zipfile.ZipFile, registry: Apps) -> None:
+    """By plain INSERTs, since saving a model would stamp it with today's date."""
+    tables, quote, database = (
+        list(_tables(registry)),
+        connection.ops.quote_name,
+        connections["default"],
+    )
+    with connection.cursor() as cursor:
+        for model in tables:
+            cursor.execute(f"DELETE FROM {quote(model._meta.db_table)}")  # stray sessions and jobs
+        for model in tables:
+            with archive.open(f"tables/{model._meta.label_lower}.jsonl") as lines:
+                by_name = {field.attname: field for field in model._meta.concrete_fields}
+                fields = [by_name[name] for name in json.loads(next(lines))]
+                columns = ", ".join(quote(field.column or "") for field in fields)
+                marks = ", ".join(["%s"] * len(fields))
+                insert = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({marks})"
+                rows = (
+                    [
+                        field.get_db_prep_save(field.to_python(value), database)
+                        for field, value in zip(fields, json.loads(line), strict=True)
+                    ]
+                    for line in lines
+                )
+                while batch := list(itertools.islice(rows, BATCH)):
+                    cursor.executemany(insert, batch)
+        for statement in connection.ops.sequence_reset_sql(no_style(), tables):
+            cursor.execute(statement)

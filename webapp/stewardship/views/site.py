@@ -1,0 +1,61 @@
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from ml.corpora.downloads import DOWNLOADS
+from ml.errors import InputError
+from webapp.accounts import services
+from webapp.accounts.models import SignedInRequest, User
+from webapp.common.http import numbers_in, page_of, public_url
+from webapp.corpora.models import Corpus, Import
+from webapp.jobs.models import UNFINISHED
+from webapp.listening import voting
+from webapp.stewardship import people, workers
+
+
+def home(request: SignedInRequest) -> HttpResponse:
+    corpora = Corpus.objects.visible_to(request.user)
+    arriving = Import.objects.filter(corpus__in=corpora, job__state__in=UNFINISHED)
+    context = {
+        "corpora": corpora.annotate(size=Count("clips")).order_by("name"),
+        "imports": arriving.select_related("job", "corpus"),
+        "seats": voting.seats_of(request.user).order_by("-pk"),
+        "downloads": DOWNLOADS,
+    }
+    return render(request, "home.html", context)
+
+
+def worker_list(request: SignedInRequest) -> HttpResponse:
+    if not request.user.is_researcher:
+        raise PermissionDenied
+    return render(request, "stewardship/workers.html", workers.overview(request.user))
+
+
+def people_list(request: SignedInRequest) -> HttpResponse:
+    """For site admins."""
+    if not request.user.is_superuser:
+        raise PermissionDenied
+    context: dict[str, object] = {}
+    if request.method == "POST":
+        person = get_object_or_404(User, pk__in=numbers_in(request.POST.getlist("person"))[:1])
+        action = request.POST.get("action")
+        if action == "reset":
+            context = {"person": person, "url": public_url(request, services.reset_path(person))}
+        else:
+            _change(request.user, person, action)
+            messages.success(request, "Done.")
+            return redirect("people")
+    found = User.objects.filter(username__icontains=request.GET.get("q", ""))
+    ordered = found.order_by("-is_superuser", "-may_create_corpora", "username")
+    return render(request, "stewardship/people.html", context | {"page": page_of(request, ordered)})
+
+
+def _change(admin: User, person: User, action: str | None) -> None:
+    if person == admin:
+        raise InputError("Ask another site admin to change your own account.")
+    if action == "delete":
+        people.delete_account(person)
+    elif action == "admin":
+        User.objects.filter(pk=person.pk).update(is_superuser=not person.is_superuser)
