@@ -50,7 +50,7 @@ async def stream(url: str, token: str, sound: np.ndarray, seconds: float, found:
             async for text in socket:
                 now, message = time.perf_counter(), json.loads(text)
                 if message["type"] == "face":
-                    # From the chunk that ends its look-ahead. The resampler waits for one more.
+                    # From the sending of the chunk that ends its look-ahead.
                     needed = message["time"] + LOOK_AHEAD / audio.SAMPLE_RATE
                     found["lips"].append(now - sent[round(needed * CHUNK_RATE) - 1])
                 elif message["type"] == "emotion":

@@ -126,14 +126,20 @@ def _as_frame(samples: np.ndarray, rate: int) -> av.AudioFrame:
 
 
 class Resampler:
-    """Mono chunks at `rate` to SAMPLE_RATE, as `decode` does it, about a millisecond late."""
+    """Mono chunks at `rate` to SAMPLE_RATE, as `decode` does it.
+
+    The filter holds its last samples back. A little silence goes first and takes their place, or
+    whatever ends with a chunk would wait for the next one.
+    """
 
     def __init__(self, rate: int) -> None:
         self.rate, self._filter = rate, av.AudioResampler(rate=SAMPLE_RATE, threads=1)
+        self._lead = np.zeros(max(rate // 500, 20), np.float32)
 
     def push(self, samples: np.ndarray) -> np.ndarray:
         if self.rate == SAMPLE_RATE or not len(samples):
             return samples
+        samples, self._lead = np.concatenate([self._lead, samples]), self._lead[:0]
         parts = self._filter.resample(_as_frame(samples, self.rate))
         return np.concatenate([samples[:0], *(part.to_ndarray()[0] for part in parts)])
 

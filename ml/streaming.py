@@ -8,7 +8,7 @@ import numpy as np
 from ml.audio import Resampler
 from ml.face.acting import Actor
 from ml.face.envelope import CausalEnvelope
-from ml.face.lips import FACE_RATE, REST, SHAPES, STEP, LipReader
+from ml.face.lips import FACE_RATE, LOOK_AHEAD, REST, SHAPES, STEP, LipReader
 
 # In frames.
 LEAST_SPEECH = 10  # in an utterance; a click or a fan's start has less
@@ -79,7 +79,7 @@ class Stream:
         self._resampler, self._lips, self._segmenter = Resampler(rate), LipReader(), Segmenter()
         self._envelope = CausalEnvelope()
         self._ring = np.zeros((LONGEST_UTTERANCE + 4 * FACE_RATE) * STEP, np.float32)
-        self._heard = 0  # samples
+        self._heard = self._read = 0  # samples
         self._ended: Excerpt | None = None
         self._last_taken = 0
 
@@ -92,8 +92,11 @@ class Stream:
         samples = self._resampler.push(samples)
         self._ring.put(np.arange(self._heard, self._heard + len(samples)), samples, mode="wrap")
         self._heard += len(samples)
-        frames = []
-        for shapes, level in zip(*self._lips.push(samples), strict=True):
+        if self._heard < self._segmenter.frame * STEP + LOOK_AHEAD:
+            return []
+        unread, frames = self._ring.take(np.arange(self._read, self._heard), mode="wrap"), []
+        self._read = self._heard
+        for shapes, level in zip(*self._lips.push(unread), strict=True):
             time, shape = self._segmenter.frame / FACE_RATE, int(shapes.argmax())
             if span := self._segmenter.step(shape != REST):
                 self._ended = self._excerpt(span, is_whole=True)

@@ -34,7 +34,7 @@ LISTENER = {"listen", "turn", "assignment_audio"}
 MEMBERS = {
     "corpus": "corpus bulk_edit remove_clips attach_table add_clips add_recording "
     "corpus_settings invite_member set_role studies new_study import_votes datasets runs first_run "
-    "poses withdraw delete",
+    "poses withdraw delete model_labels",
     "import": "import upload import_report",
     "clip": "clip clip_audio clip_picture",
     "recording": "recording recording_regions recording_audio",
@@ -50,7 +50,7 @@ MEMBERS = {
 }
 # The API's resources: the kind of object, and each route beside "list" and "detail".
 RESOURCES = {
-    "corpora": "corpus label-table feature-table votes invitations withdraw pose",
+    "corpora": "corpus label-table feature-table votes invitations withdraw pose model-labels",
     "members": "member",
     "clips": "clip audio",
     "imports": "import cancel retry",
@@ -58,7 +58,7 @@ RESOURCES = {
     "studies": "study progress agreement invitations revoke-invitations checks export",
     "participants": "participant anonymise",
     "votes": "vote",
-    "datasets": "dataset leaderboard labels card",
+    "datasets": "dataset leaderboard labels card against",
     "rows": "row audio",
     "exports": "export file",
     "runs": "run results against cancel resume predict table settings-file card model-file",

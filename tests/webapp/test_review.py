@@ -163,6 +163,7 @@ def test_a_models_labels_order_the_queue_and_are_never_the_truth(owner, corpus, 
     found = command("label_corpus", run.pk, "other")
     assert sum(found["labels"].values()) == 16
     assert other.clips.filter(label="").count() == 8
+    assert len(owner.get(f"/corpora/{other.pk}/model-labels/").text.splitlines()) == 17
     study, heard = Study.objects.get(pk=found["study"]), []
     Listener(study, "Bo").work_through(lambda clip: heard.append(clip.pk) or by_name(clip))
     controls = set(study.items.filter(is_control=True).values_list("clip", flat=True))

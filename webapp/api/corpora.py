@@ -11,7 +11,7 @@ from ml.corpora.downloads import DOWNLOADS
 from ml.emotions import canonical_label
 from ml.errors import InputError
 from webapp.api.imports import ImportSerializer
-from webapp.api.resources import AUDIO, DeletedByOwners, FileSerializer, Resource, operation
+from webapp.api.resources import AUDIO, FILE, DeletedByOwners, FileSerializer, Resource, operation
 from webapp.common.forms import read_upload
 from webapp.common.http import public_url, ranged_file
 from webapp.corpora import audio_store, clips, importing, members
@@ -19,6 +19,7 @@ from webapp.corpora.forms import SEXES
 from webapp.corpora.models import Clip, Corpus, Membership, Role
 from webapp.listening import vote_import
 from webapp.live import looks
+from webapp.review.views import files
 from webapp.stewardship import removal, withdrawal
 
 
@@ -105,6 +106,11 @@ class Corpora(mixins.CreateModelMixin, DeletedByOwners, Resource):
         """Erase a speaker's audio for good, from frozen datasets too."""
         corpus = self.require_owner(self.get_object())
         return Response(withdrawal.withdraw(corpus, **self.given(SpeakerSerializer)).report())
+
+    @operation("get", FILE)
+    def model_labels(self, request: Request, pk: str) -> HttpResponse:
+        """As CSV, from the latest labelling."""
+        return files.model_labels(request, int(pk))
 
     @operation("put", takes=PoseSerializer)
     def pose(self, request: Request, pk: str) -> Response:

@@ -15,7 +15,7 @@ from webapp.api.resources import (
     Visible,
     operation,
 )
-from webapp.api.runs import FORMAT, TABLE_FORMATS
+from webapp.api.runs import AGAINST, FORMAT, OTHER, TABLE_FORMATS
 from webapp.api.studies import RuleSerializer
 from webapp.corpora.models import Corpus
 from webapp.listening import datasets, reviews
@@ -78,6 +78,12 @@ class Datasets(DeletedByOwners, Resource):
     @operation("get", FILE, path=f"leaderboard/{TABLE_FORMATS}", parameters=[FORMAT])
     def leaderboard(self, request: Request, pk: str, suffix: str) -> HttpResponse:
         return files.board_table(request, int(pk), suffix)
+
+    @operation("get", path=AGAINST, parameters=[OTHER])
+    def against(self, request: Request, pk: str, other: str) -> Response:
+        """The clips whose labels differ in the other dataset. "" is a clip that one lacks."""
+        same, different = datasets.compare(self.get_object(), self.get_queryset().get(pk=other))
+        return Response({"same": same, "different": [vars(each) for each in different]})
 
     @operation("get", FILE)
     def labels(self, request: Request, pk: str) -> HttpResponse:

@@ -13,7 +13,7 @@ from ml.evaluation import sweeps
 from ml.methods import METHODS
 from ml.tables import write_csv
 from webapp.api.methods import OptionsField
-from webapp.api.resources import FILE, FileSerializer, Resource, Visible, operation
+from webapp.api.resources import FILE, NUMBER, FileSerializer, Resource, Visible, operation
 from webapp.common.forms import read_upload
 from webapp.common.papers import CONTENT_TYPES
 from webapp.experiments import launching, planning, predicting, results, settings_files
@@ -29,6 +29,7 @@ from webapp.stewardship import removal
 
 TABLE_FORMATS = f"(?P<suffix>{'|'.join(CONTENT_TYPES)})"
 FORMAT = OpenApiParameter("suffix", location="path", enum=list(CONTENT_TYPES))
+AGAINST, OTHER = f"against/(?P<other>{NUMBER})", OpenApiParameter("other", int, "path")
 VisibleRun = partial(Visible, Run, "dataset__corpus")
 
 
@@ -100,7 +101,7 @@ class Runs(mixins.DestroyModelMixin, Resource):
     queryset, serializer_class = Run.objects.prefetch_related("factors"), RunSerializer
     via = "dataset__corpus"
     filters = {"corpus": ("dataset__corpus", int), "dataset": ("dataset", int)}
-    filters |= {"method": ("method", str), "protocol": ("protocol", str)}
+    filters |= {"method": ("method", str), "protocol": ("protocol", str), "suite": ("suite", int)}
 
     @extend_schema(request=LaunchSerializer, responses={202: RunSerializer})
     def create(self, request: Request) -> Response:
@@ -139,11 +140,7 @@ class Runs(mixins.DestroyModelMixin, Resource):
     def results(self, request: Request, pk: str) -> Response:
         return Response(summary(self.get_object()))
 
-    @operation(
-        "get",
-        path="against/(?P<other>[0-9]{1,18})",
-        parameters=[OpenApiParameter("other", int, "path")],
-    )
+    @operation("get", path=AGAINST, parameters=[OTHER])
     def against(self, request: Request, pk: str, other: str) -> Response:
         """A paired test of the other run's gain over this one."""
         pair = self.get_object(), self.get_queryset().get(pk=other)

@@ -143,6 +143,9 @@ def _labels_before_review(studies: Sequence[Study]) -> dict[int, str]:
 def store(dataset: Dataset, rows: Sequence[DatasetRow]) -> Dataset:
     """Number a new dataset, and save it with its rows and what they add up to."""
     clips.lock(dataset.corpus)
+    silent = set(dataset.corpus.clips.filter(audio=None).values_list("pk", flat=True))
+    if any(row.audio_id and row.clip_id in silent for row in rows):
+        raise InputError("A speaker was withdrawn meanwhile. Freeze again.")
     dataset.number = dataset.corpus.datasets.aggregate(last=Max("number", default=0))["last"] + 1
     dataset.labels = dict(sorted(Counter(row.label for row in rows).items()))
     dataset.seconds = 0

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import time
 from collections import Counter
 from contextlib import suppress
@@ -12,6 +13,7 @@ from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
+from django.db import DatabaseError
 
 from ml.errors import InputError
 from webapp.accounts import tokens
@@ -80,9 +82,10 @@ class LiveConsumer(AsyncWebsocketConsumer):
                 await asyncio.sleep(CHECK_SECONDS)
                 if time.monotonic() - self.last_heard > protocol.IDLE_SECONDS:
                     raise ProtocolError(protocol.IDLE, "Nothing was sent for a minute.")
-                await self._who()
-                if self.session:
-                    await database_sync_to_async(self.session.check_access)()
+                with suppress(DatabaseError):  # a stream needs no database, and can outwait it
+                    await self._who()
+                    if self.session:
+                        await database_sync_to_async(self.session.check_access)()
         except ProtocolError as error:
             await self.refuse(error.code, str(error))
         except InputError as error:
@@ -124,6 +127,11 @@ class LiveConsumer(AsyncWebsocketConsumer):
             await session.recognise()
         except InputError as error:
             await self.refuse(protocol.MODEL_FAILED, str(error))
+        except Exception:
+            logging.getLogger(__name__).exception("A live stream failed")
+            await self.refuse(
+                protocol.MODEL_FAILED, "The stream failed. The server's log says why."
+            )
 
     async def say(self, message: dict[str, Any]) -> None:
         if self.is_open:

@@ -7,7 +7,9 @@ from django.db import transaction
 from ml import audio
 from ml.errors import InputError
 from ml.machine import single_threaded
+from ml.tables import write_csv
 from webapp.corpora import audio_store
+from webapp.corpora.clips import lock
 from webapp.corpora.models import Corpus
 from webapp.experiments import predicting
 from webapp.experiments.models import Run
@@ -49,7 +51,9 @@ def run_labelling(claim: Claim, *, labelling_id: int) -> None:
             label = model.labels[found.argmax()]
             guesses[pk] = ModelLabel(clip_id=pk, label=label, confidence=float(found.max()))
     with claim.finishing():
-        present = [pk for pk in corpus.clips.values_list("pk", flat=True) if pk in clips]
+        lock(corpus)
+        still_there = corpus.clips.exclude(audio=None).values_list("pk", flat=True)
+        present = [pk for pk in still_there if pk in clips]
         kept = [guesses[pk] for pk in present if pk in guesses]
         ModelLabel.objects.filter(clip__corpus=corpus).delete()
         ModelLabel.objects.bulk_create(kept, batch_size=2000)
@@ -58,3 +62,10 @@ def run_labelling(claim: Claim, *, labelling_id: int) -> None:
         labelling.study = reviews.open_least_certain_first(corpus, model.labels, confidence)
         labelling.labels = dict(sorted(Counter(guess.label for guess in kept).items()))
         labelling.save()
+
+
+def as_csv(corpus: Corpus) -> str:
+    """The least certain first."""
+    labels = ModelLabel.objects.filter(clip__corpus=corpus).order_by("confidence", "pk")
+    rows = labels.values_list("clip__path", "label", "confidence")
+    return write_csv(["file", "model_label", "confidence"], rows)

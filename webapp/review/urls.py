@@ -13,6 +13,7 @@ urlpatterns = [
     path("runs/<int:pk>/doubts/", loop.doubt_list, name="doubts"),
     path("runs/<int:pk>/send-back/", loop.send_back, name="send_back"),
     path("runs/<int:pk>/use/", loop.label_corpus, name="label_corpus"),
+    path("corpora/<int:pk>/model-labels/", files.model_labels, name="model_labels"),
     path("runs/<int:pk>/files/", files.take_away, name="take_away"),
     path("runs/<int:pk>/tables/<slug:name>.<slug:format>", files.run_table, name="run_table"),
     path("runs/<int:pk>/settings/", files.settings_file, name="settings_file"),

@@ -4,12 +4,12 @@ from django.shortcuts import render
 from webapp.accounts.models import SignedInRequest
 from webapp.common.http import download
 from webapp.common.papers import CONTENT_TYPES, Table
-from webapp.corpora.access import visible_or_404
+from webapp.corpora.access import corpus_or_404, visible_or_404
 from webapp.experiments import settings_files
 from webapp.experiments.results import finished
 from webapp.experiments.views.runs import run_or_404
 from webapp.listening.models import Dataset
-from webapp.review import model_files, tables
+from webapp.review import labelling, model_files, tables
 
 TITLES = {
     "confusion": "Confusion matrix, in clips",
@@ -44,6 +44,11 @@ def run_table(request: SignedInRequest, pk: int, name: str, format: str) -> Http
 def board_table(request: SignedInRequest, pk: int, format: str) -> HttpResponse:
     dataset = visible_or_404(request, Dataset, pk)
     return _table(tables.of_leaderboard(dataset), f"leaderboard-{dataset.number}", format)
+
+
+def model_labels(request: SignedInRequest, pk: int) -> HttpResponse:
+    content = labelling.as_csv(corpus_or_404(request, pk))
+    return download(content, "model-labels.csv", "text/csv; charset=utf-8")
 
 
 def settings_file(request: SignedInRequest, pk: int) -> HttpResponse:

@@ -1,6 +1,8 @@
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
+from ml.machine import write_atomically
 from webapp.common.commands import UndertoneCommand
 from webapp.corpora import members
 from webapp.experiments import command_line
@@ -14,6 +16,7 @@ class Command(UndertoneCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("run")
         parser.add_argument("corpus")
+        parser.add_argument("--out", type=Path, metavar="CSV", help="also write the labels here")
 
     def run(self, **options: Any) -> dict[str, Any]:
         run = command_line.run_by_id(options["run"])
@@ -21,6 +24,8 @@ class Command(UndertoneCommand):
         assert started.job
         run_inline([started.job], self.say)
         started.refresh_from_db()
+        if options["out"]:
+            write_atomically(options["out"], labelling.as_csv(started.corpus).encode())
         return {"study": started.study_id, "labels": started.labels}
 
     def describe(self, result: dict[str, Any]) -> str:
