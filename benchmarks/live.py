@@ -90,7 +90,7 @@ async def watch_memory(minutes: float) -> None:
         sizes = {
             name: each.memory_info().rss >> 20
             for each in psutil.Process().children(recursive=True)
-            for name in {"uvicorn", "recognise"} & set(each.cmdline())
+            for name in {"webapp.server", "recognise"} & set(each.cmdline())
         }
         print(f"  after {step * minutes / 6:.0f} min, MiB: {sizes}", flush=True)
 

@@ -7,9 +7,6 @@ from channels.sessions import CookieMiddleware
 from django.core.wsgi import get_wsgi_application
 from django.utils.module_loading import import_string
 
-from webapp.jobs import lifeline
-
-lifeline.hold()
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
 gc.set_threshold(100_000)  # or counting 500,000 votes spends a third of its time seeking cycles
 

@@ -101,7 +101,11 @@ TEMPLATES = [
 DATABASES: dict[str, Any]
 if database_url := os.environ.get("DATABASE_URL"):
     DATABASES = {"default": dj_database_url.parse(database_url, conn_health_checks=True)}
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 16}
+    # Prepared statements, since planning a vote's queries takes longer than running them.
+    usual = {"pool": {"min_size": 1, "max_size": 16}, "server_side_binding": True}
+    DATABASES["default"]["OPTIONS"] = (
+        usual | {"prepare_threshold": 5} | DATABASES["default"].get("OPTIONS", {})
+    )
 else:
     DATABASES = {
         "default": {

@@ -34,7 +34,7 @@ def site(tmp_path_factory, browser):
     synth.write_files(folder, synth.corpus_files(seconds=1.2))
     site.json("import_corpus", folder, "--name", "voices")
     site.json("train", "voices", "--method", "encoder", "--set", "preset=quick")
-    with site.start("--no-workers"), browser.new_context() as context:
+    with site.start("--no-workers", "--processes=1"), browser.new_context() as context:
         create_first_account(context.new_page(), site)
         site.signed_in = context.storage_state()
         yield site
@@ -62,7 +62,7 @@ def test_the_microphone_moves_the_face_and_the_socket_comes_back(page, site):
     expect(page.locator("#teaching")).to_contain_text("with 1 correction")
     press(page, "Forget")
 
-    next(child for child in site.process.children() if "uvicorn" in child.cmdline()).kill()
+    next(child for child in site.process.children() if "webapp.server" in child.cmdline()).kill()
     expect(page.get_by_role("alert")).to_contain_text("connection was lost")
     expect(page.locator("#status")).to_have_text("Listening", timeout=60_000)
     press(page, "Stop")

@@ -122,7 +122,7 @@ def test_every_acknowledged_vote_outlives_the_server(tmp_path, corpus_folder, da
         voters = [pool.submit(vote_through, key) for key in keys]
         assert halfway.wait(60)
         family = site.process.children(recursive=True)
-        for process in (*children(site, "uvicorn"), site.process):
+        for process in (*children(site, "webapp.server"), site.process):
             process.kill()
         wait_for(lambda: all(map(is_gone, family)))
         assert len(acknowledged) < 8 * 36

@@ -41,7 +41,7 @@ def site(tmp_path_factory):
     site.json("train", "voices", "--method", "encoder", "--set", "preset=quick")
     site.json("train", "voices", "--method", "efcm")
     site.keys = site.python(PEOPLE)
-    with site.start("--no-workers"):
+    with site.start("--no-workers", "--processes=1"):
         yield site
 
 
@@ -72,7 +72,7 @@ def test_two_models_hear_one_voice_and_nothing_is_stored(site):
     assert {len(face["faps"]) for face in faces} == {66}
     assert max(face["faps"][0] for face in faces) > 100
     assert {path for path in site.home.rglob("*") if "sqlite" not in path.name} <= stored
-    server = next(child for child in site.process.children() if "uvicorn" in child.cmdline())
+    server = next(child for child in site.process.children() if "webapp.server" in child.cmdline())
     assert not any("libtorch" in part.path for part in server.memory_maps())
 
 

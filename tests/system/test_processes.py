@@ -35,7 +35,7 @@ def test_up_listens_on_loopback_and_leaves_nothing_behind(tmp_path, corpus_folde
         listening = [
             c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"
         ]
-        assert listening == ["127.0.0.1"]
+        assert set(listening) == {"127.0.0.1"}
         assert (site.home / "secret_key").stat().st_mode & 0o077 == 0
         assert "Cannot listen" in site.run("up", "--port", site.url.rpartition(":")[2]).stderr
         site.process.send_signal(number)

@@ -1,6 +1,7 @@
 import random
 import secrets
 import uuid
+from functools import cached_property
 
 from django.db import models
 from django.db.models import Q
@@ -10,7 +11,7 @@ from ml.consensus.stopping import AUDIT_SHARE, CONFIDENCE, Stopper
 from ml.consensus.votes import NON_LABELS, Ballot
 from ml.emotions import MAX_LABEL_LENGTH
 from webapp.accounts.models import Link, User
-from webapp.corpora.models import Clip, ClipFacts, Corpus
+from webapp.corpora.models import Audio, Clip, ClipFacts, Corpus
 from webapp.listening.scales import Scale
 
 
@@ -145,6 +146,11 @@ class Item(models.Model):
 
     def __str__(self) -> str:
         return f"Item {self.pk}"
+
+    @cached_property
+    def audio(self) -> Audio:
+        assert self.clip.audio, "a study holds only clips with audio"
+        return self.clip.audio
 
     def has_room(self, study: Study) -> bool:
         return self.votes + self.held < study.votes_per_clip

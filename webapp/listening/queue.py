@@ -11,6 +11,8 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from webapp.common.statements import update
+from webapp.listening import turn_queries
 from webapp.listening.models import Assignment, Item, Kind, Outcome, Participant
 
 LEASE = timedelta(minutes=10)  # after this, an abandoned clip returns to the queue
@@ -20,19 +22,19 @@ REPEAT_GAP = 5  # votes between a clip and its repeat, at least
 
 def save_counters(item: Item, participant: Participant) -> None:
     item.reschedule(participant.study)
-    Item.objects.filter(pk=item.pk).update(
-        votes=item.votes, held=item.held, is_stopped=item.is_stopped, turn=item.turn
-    )
+    update(item, "votes", "held", "is_stopped", "turn")
 
 
 def release_abandoned() -> None:
     """Give back every place whose lease has run out."""
+    if not turn_queries.has_overdue():
+        return
     overdue = Assignment.objects.filter(expires__lt=timezone.now())
     for pk in overdue.values_list("pk", flat=True)[:100]:
         with transaction.atomic():
             if assignment := overdue.filter(pk=pk).select_for_update(skip_locked=True).first():
                 if assignment.kind == Kind.COUNTED:
-                    item = Item.objects.select_for_update().get(pk=assignment.item_id)
+                    item = turn_queries.locked_item(assignment.item_id)
                     item.held -= 1
                     save_counters(item, assignment.participant)
                 assignment.outcome, assignment.expires = Outcome.LAPSED, None
@@ -44,11 +46,7 @@ def deal(participant: Participant) -> list[Assignment]:
     study = participant.study
     if participant.is_excluded or not study.is_open:
         return []
-    hand = list(
-        participant.assignments.filter(outcome=Outcome.OPEN)
-        .select_related("item__clip__audio")
-        .order_by("-revision", "pk")
-    )
+    hand = turn_queries.hand_of(participant)
     while len(hand) < IN_HAND:
         owed = participant.answered + sum(each.kind != Kind.PRACTICE for each in hand)
         if study.meets_quota(owed):
@@ -66,34 +64,35 @@ def unheard(participant: Participant, kind: str, items: QuerySet[Item]) -> Query
 
 def _choose(participant: Participant) -> tuple[Item, str] | None:
     study = participant.study
-    items = Item.objects.filter(study=study).select_related("clip__audio")
     if not participant.has_practised:
-        if item := unheard(participant, Kind.PRACTICE, items.filter(kind=Kind.PRACTICE)).first():
+        if item := unheard(
+            participant, Kind.PRACTICE, study.items.filter(kind=Kind.PRACTICE)
+        ).first():
             return item, Kind.PRACTICE
         participant.has_practised = True
         participant.save(update_fields=["has_practised"])
-    if not (counted := _next_counted(participant, items)):
+    if not (counted := _next_counted(participant)):
         return None
     draw = random.random()
     if draw < study.gold_share:
-        gold = unheard(participant, Kind.GOLD, items.filter(kind=Kind.GOLD))
+        gold = unheard(participant, Kind.GOLD, study.items.filter(kind=Kind.GOLD))
         if item := gold.order_by("?").first():
             return item, Kind.GOLD
     elif draw < study.gold_share + study.repeat_share:
         voted = participant.assignments.filter(kind=Kind.COUNTED, outcome=Outcome.VOTE)
         earlier = list(voted.order_by("-pk").values_list("item", flat=True)[REPEAT_GAP:100])
-        again = unheard(participant, Kind.REPEAT, items.filter(pk__in=earlier))
+        again = unheard(participant, Kind.REPEAT, study.items.filter(pk__in=earlier))
         if item := again.order_by("?").first():
             return item, Kind.REPEAT
     return counted, Kind.COUNTED
 
 
-def _next_counted(participant: Participant, items: QuerySet[Item]) -> Item | None:
+def _next_counted(participant: Participant) -> Item | None:
     """The first from a random point in the queue, found by an index however long the queue is."""
-    wanted = unheard(participant, Kind.COUNTED, items).order_by("turn")
-    free = wanted.select_for_update(skip_locked=True, of=["self"])
-    start = 0 if participant.study.is_ordered else random.random()
-    return free.filter(turn__gte=start).first() or free.filter(turn__gte=0).first()
+    start = 0.0 if participant.study.is_ordered else random.random()
+    return turn_queries.first_unheard(participant, start) or turn_queries.first_unheard(
+        participant, 0.0
+    )
 
 
 def has_more(participant: Participant) -> bool:
@@ -112,7 +111,7 @@ def _assign(participant: Participant, item: Item, kind: str) -> Assignment:
         item.held += 1
         save_counters(item, participant)
     # One that lapsed is opened again under its old token, so a vote still on its way can land.
-    assignment = participant.assignments.filter(item=item, kind=kind).first()
+    assignment = turn_queries.earlier_assignment(participant, item, kind)
     assignment = assignment or Assignment(participant=participant, kind=kind)
     assignment.item, assignment.outcome = item, Outcome.OPEN
     assignment.expires = timezone.now() + LEASE

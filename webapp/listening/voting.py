@@ -11,8 +11,8 @@ from django.utils import timezone
 from ml.consensus.votes import Tally
 from ml.errors import InputError
 from webapp.accounts.models import User
-from webapp.corpora.models import Corpus
-from webapp.listening import queue, studies
+from webapp.common.statements import update
+from webapp.listening import queue, studies, turn_queries
 from webapp.listening.ballots import ballots_of
 from webapp.listening.models import Assignment, Item, Kind, Outcome, Participant, Study, Vote
 from webapp.listening.scales import by_dimension
@@ -78,10 +78,9 @@ def take_turn(
     """Record `answer`, if there is one, and return the clips that the listener now has in hand."""
     queue.release_abandoned()
     with transaction.atomic():
-        seats = seats_of(user).filter(study_id=study_id, consented__isnull=False)
-        participant = seats.select_for_update(of=["self"], no_key=True).get()
+        participant = turn_queries.locked_seat(user, study_id)
         if answer:
-            assignment = participant.assignments.select_for_update().get(token=answer.token)
+            assignment = turn_queries.locked_assignment(participant, answer.token)
             if answer.revision == assignment.revision:
                 act = _undo if answer.outcome == "undo" else _record
                 act(participant, assignment, answer, user)
@@ -94,7 +93,7 @@ def _record(participant: Participant, assignment: Assignment, answer: Answer, us
     if assignment.outcome not in UNANSWERED:
         return
     study, voted = participant.study, answer.outcome == Outcome.VOTE
-    item = Item.objects.select_for_update().get(pk=assignment.item_id)
+    item = turn_queries.locked_item(assignment.item_id)
     kind = assignment.kind
     if kind == Kind.COUNTED and assignment.outcome == Outcome.OPEN:
         item.held -= 1
@@ -122,7 +121,7 @@ def _record(participant: Participant, assignment: Assignment, answer: Answer, us
         item.votes += voted and study.is_open and not participant.is_excluded
         _settle(item, participant)
     assignment.outcome, assignment.expires = answer.outcome, None
-    assignment.save(update_fields=["outcome", "expires"])
+    update(assignment, "outcome", "expires")
 
 
 def _undo(participant: Participant, assignment: Assignment, answer: Answer, user: User) -> None:
@@ -130,7 +129,7 @@ def _undo(participant: Participant, assignment: Assignment, answer: Answer, user
     study = participant.study
     if assignment.outcome in UNANSWERED or not study.is_open:
         return
-    item = Item.objects.select_for_update().get(pk=assignment.item_id)
+    item = turn_queries.locked_item(assignment.item_id)
     is_counted = assignment.kind == Kind.COUNTED
     kinds = [Kind.COUNTED, Kind.SURPLUS] if is_counted else [assignment.kind]
     votes = participant.votes.filter(clip_id=item.clip_id, kind__in=kinds, is_current=True)
@@ -151,7 +150,7 @@ def _undo(participant: Participant, assignment: Assignment, answer: Answer, user
 def _count_answer(participant: Participant, assignment: Assignment, change: int) -> None:
     if assignment.kind != Kind.PRACTICE:
         participant.answered += change
-        participant.save(update_fields=["answered"])
+        update(participant, "answered")
 
 
 def _settle(item: Item, participant: Participant) -> None:
@@ -163,8 +162,7 @@ def _settle(item: Item, participant: Participant) -> None:
 
 
 def is_still_blind(participant: Participant, user: User) -> bool:
-    corpus = Corpus.objects.visible_to(user).filter(pk=participant.study.corpus_id)
-    if participant.is_blind and corpus.exists():
+    if participant.is_blind and turn_queries.is_researcher(user, participant.study.corpus_id):
         participant.is_blind = False
         participant.save(update_fields=["is_blind"])
     return participant.is_blind

@@ -16,8 +16,9 @@ from webapp.accounts.forms import ListenerAccountForm
 from webapp.accounts.models import SignedInRequest, User
 from webapp.accounts.views import dead_link, join
 from webapp.common.http import ranged_file
+from webapp.common.statements import update
 from webapp.corpora import audio_store
-from webapp.listening import queue, studies, voting
+from webapp.listening import queue, studies, turn_queries, voting
 from webapp.listening.models import Assignment, Invitation, Kind, Outcome
 
 LABEL_KEYS = "1234567890acdefghijklmopqrtvxy"
@@ -91,8 +92,7 @@ def play_turn(user: User, study_id: int, answer: voting.Answer | None) -> dict[s
 
 
 def _card(assignment: Assignment) -> dict[str, Any]:
-    stored = assignment.item.clip.audio
-    assert stored, "a study holds only clips with audio"
+    stored = assignment.item.audio
     card = {
         "token": assignment.token,
         "revision": assignment.revision,
@@ -104,10 +104,12 @@ def _card(assignment: Assignment) -> dict[str, Any]:
 
 
 def assignment_audio(request: SignedInRequest, token: uuid.UUID) -> HttpResponse:
-    own = Assignment.objects.filter(participant__in=voting.seats_of(request.user))
-    assignment = get_object_or_404(own.select_related("item__clip__audio"), token=token)
-    assert assignment.item.clip.audio
-    path = audio_store.rendition(assignment.item.clip.audio)
+    try:
+        assignment, stored = turn_queries.own_sound(request.user, token)
+    except ObjectDoesNotExist:
+        raise Http404 from None
+    path = audio_store.rendition(stored)
     if not assignment.was_fetched:
-        Assignment.objects.filter(pk=assignment.pk).update(was_fetched=True)
+        assignment.was_fetched = True
+        update(assignment, "was_fetched")
     return ranged_file(request, path, "audio/wav")

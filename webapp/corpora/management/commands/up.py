@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.db import connection
 
 from ml.errors import InputError
 from webapp.accounts.services import needs_first_account, setup_path
@@ -23,16 +24,18 @@ class Command(UndertoneCommand):
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on")
         parser.add_argument("--import", type=Path, metavar="PATH", help="a folder or an archive")
         parser.add_argument("--no-workers", action="store_true", help="they run elsewhere")
+        parser.add_argument(
+            "--processes", type=int, help="of the web server: 1, or 2 on PostgreSQL"
+        )
 
     def run(self, **options: Any) -> None:
         host, port = options["host"], _free_port(options["host"], options["port"])
         if path := options["import"]:
             importing.import_path(path=path, name=path.resolve().name.partition(".")[0] or "corpus")
-        command = [sys.executable, "-m", "uvicorn", "webapp.asgi:application", "--lifespan", "off"]
-        command += ["--host", host, "--port", str(port), "--log-level", "warning"]
-        # A frame of the face is tiny and urgent, so it is not worth compressing.
-        command += ["--ws-max-size", str(1 << 20), "--ws-per-message-deflate", "false"]
-        children = [supervisor.Child(command)]
+        # One process keeps a core busy at about 60 votes a second. SQLite has one writer anyway.
+        usual = 2 if connection.vendor == "postgresql" else 1
+        command = [sys.executable, "-m", "webapp.server", host, str(port)]
+        children = [supervisor.Child(command) for _ in range(max(options["processes"] or usual, 1))]
         if not options["no_workers"]:
             children += supervisor.workers_for(Queue.values, supervisor.default_slots())
         local = "127.0.0.1" if host == "0.0.0.0" else host
