@@ -82,7 +82,7 @@ def streaming() -> None:
 def _adapting(title: str, voices: dict[str, list[tuple[Hearing, int]]], neutral: int) -> None:
     """A speaker calibrates on two neutral clips, then corrects ten of their errors, as they come.
     Both are scored on the other half of that speaker's clips."""
-    rows, rng = defaultdict(list), np.random.default_rng(0)
+    rows, rng = defaultdict[str, list](list), np.random.default_rng(0)
     for speaker, heard in voices.items():
         others = [
             h for name, own in voices.items() if name != speaker for h, y in own if y == neutral

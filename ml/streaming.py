@@ -21,7 +21,7 @@ WINDOW = 3 * FACE_RATE  # the most of it that an update hears
 Span = tuple[int, int]
 
 
-def loudness(levels: np.ndarray, is_speech: np.ndarray) -> np.ndarray:
+def loudness(levels: np.ndarray, is_speech: np.ndarray | bool) -> np.ndarray:
     """As it is heard, doubling with each 10 dB."""
     return 2 ** (levels / 10) * is_speech
 
@@ -101,7 +101,7 @@ class Stream:
             if span := self._segmenter.step(shape != REST):
                 self._ended = self._excerpt(span, is_whole=True)
                 self.actor.feel(None)
-            weight = self._envelope.step(float(loudness(level, np.bool(shape != REST))))
+            weight = self._envelope.step(float(loudness(level, shape != REST)))
             pose = self.actor.step(shapes, weight)
             frames.append(Frame(time, pose, SHAPES[shape], float(level), weight, self.is_speech))
         return frames

@@ -174,4 +174,5 @@ class Experiment:
 
 
 def _mean(features: Sequence[Features]) -> Features:
-    return {name: np.mean([clip[name] for clip in features], 0, np.float32) for name in features[0]}
+    stacks = {name: np.array([clip[name] for clip in features], np.float32) for name in features[0]}
+    return {name: stack.mean(axis=0) for name, stack in stacks.items()}

@@ -31,8 +31,8 @@ def difference(
     if not by_speaker:
         unit_of = np.arange(len(truth))
     tallies = np.zeros((unit_of.max() + 1, 2, classes.max() + 1))  # clips and gains, by class
-    np.add.at(tallies, (unit_of, 0, classes), 1)
-    np.add.at(tallies, (unit_of, 1, classes), gain)
+    np.add.at(tallies[:, 0], (unit_of, classes), 1)
+    np.add.at(tallies[:, 1], (unit_of, classes), gain)
     # Units that are alike are drawn together, so 50,000 clips cost no more than a few dozen.
     kinds, counts = np.unique(tallies, axis=0, return_counts=True)
     clips, gains = kinds[:, 0], kinds[:, 1]

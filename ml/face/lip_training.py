@@ -77,8 +77,8 @@ def _background(length: int, rng: np.random.Generator) -> np.ndarray:
     noise = equalised(rng.standard_normal(length), slope)
     if rng.random() < 0.25:
         phase = 2 * np.pi * rng.choice([50, 60, rng.uniform(80, 1000)]) / audio.SAMPLE_RATE
-        overtones = rng.integers(1, 8)
-        hum = sum(np.sin(k * phase * np.arange(length)) / k**2 for k in range(1, overtones + 1))
+        overtones = np.arange(1, rng.integers(1, 8) + 1)[:, None]
+        hum = (np.sin(overtones * phase * np.arange(length)) / overtones**2).sum(axis=0)
         noise = over(hum, noise, rng.uniform(0, 60))
     return noise
 

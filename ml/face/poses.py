@@ -6,7 +6,7 @@ from ml.emotions import PAD_SCALES, Point
 from ml.face.faps import COUNT, INDEX, OUTER
 
 # What each control does to the FAPs. "{}" stands for both sides, and the outer lips go along.
-CONTROLS = {
+CONTROLS: dict[str, dict[str, float]] = {
     "jaw": {
         "open_jaw": 1,
         "raise_b_midlip": -1,

@@ -65,7 +65,7 @@ class Options:
 
     @property
     def test_condition(self) -> str:
-        steps = [self.test_channel] if self.test_channel != "none" else []
+        steps: list[str] = [self.test_channel] if self.test_channel != "none" else []
         if self.test_background != "none":
             steps.append(f"{self.test_background}:{self.test_snr:g}")
         return "+".join(steps) or CLEAN

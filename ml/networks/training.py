@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,7 +55,7 @@ def train(
     """
     parameters = [each for each in network.parameters() if each.requires_grad]
     slow = set(slower[0].parameters()) if slower else set()
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [each for each in parameters if each not in slow], "share": 1.0},
         {
             "params": [each for each in parameters if each in slow],

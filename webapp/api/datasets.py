@@ -55,7 +55,7 @@ class Datasets(DeletedByOwners, Resource):
         studies = datasets.studies_of(
             given["corpus"], getattr(given.pop("study", None), "pk", None)
         )
-        return datasets.Recipe(**given | {"rule": Rule(**given["rule"]), "studies": studies})
+        return datasets.Recipe(rule=Rule(**given.pop("rule")), studies=studies, **given)
 
     @extend_schema(request=RecipeSerializer, responses={201: DatasetSerializer})
     def create(self, request: Request) -> Response:

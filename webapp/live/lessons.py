@@ -32,7 +32,7 @@ def _usual_neutral(run_id: int, created: datetime) -> np.ndarray | None:
     return centred_logs(np.array(found)).mean(axis=0) if found else None
 
 
-def adapter_for(user: User, run: Run) -> tuple[Adapter, dict[str, object]]:
+def adapter_for(user: User, run: Run) -> tuple[Adapter, dict[str, int]]:
     """And what it rests on."""
     offset: np.ndarray | float = 0.0
     corrections, is_calibrated = [], False

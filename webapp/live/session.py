@@ -38,7 +38,7 @@ class Session:
         self._last_lessons: list[int] = []
         self._due, self._is_open = asyncio.Event(), True
 
-    def _adapt(self) -> list[dict[str, object]]:
+    def _adapt(self) -> list[dict[str, int]]:
         found = [lessons.adapter_for(self.user, run) for run in self.runs]
         self.adapters = [adapter for adapter, _ in found]
         return [{"run": run.pk} | state for run, (_, state) in zip(self.runs, found, strict=True)]
@@ -88,7 +88,7 @@ class Session:
                 self._due.set()
 
     async def _report(self, excerpt: Excerpt, hearings: list[Hearing]) -> None:
-        answers = [
+        answers: list[dict[str, Any]] = [
             {"run": run.pk} | answer(run.labels, adapt(hearing))
             for run, adapt, hearing in zip(self.runs, self.adapters, hearings, strict=True)
         ]

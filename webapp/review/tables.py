@@ -42,7 +42,7 @@ def _durations(results: Results) -> Table:
     """In quarters of the clips."""
     seconds = np.array(results.column("audio__seconds"), float).round(1)  # NaN once withdrawn
     known = np.isfinite(seconds)
-    edges = np.quantile(seconds[known], [0.25, 0.5, 0.75]) if known.any() else []
+    edges = np.quantile(seconds[known], [0.25, 0.5, 0.75]) if known.any() else np.zeros(0)
     places = np.where(known, np.searchsorted(edges, seconds).astype(str), "")
     table = _groups("duration", results.by(places))
     for row in table.rows:

@@ -60,8 +60,8 @@ def obstacle(thing: Run | Dataset | Study | Corpus) -> str:
             return "It is part of a reproduction, which goes when its dataset does."
         resting = thing.products.all()
     elif isinstance(thing, Dataset):
-        resting = [*thing.runs.filter(suite=None), *Run.objects.filter(trained_on=thing)]
-        resting += thing.reviews.all()
+        runs = Run.objects.filter(Q(dataset=thing, suite=None) | Q(trained_on=thing))
+        resting = [*runs, *thing.reviews.all()]
     elif isinstance(thing, Corpus):
         resting = thing.datasets.all()
     names = some(map(str, resting))

@@ -45,7 +45,7 @@ def withdraw(corpus: Corpus, speaker: str) -> Withdrawal:
         raise InputError(f"“{corpus}” has no audio of a speaker “{speaker}”.")
     sounds = corpus.clips.filter(audio__in=hashes).values("audio__fingerprint")
     clips = list(corpus.clips.filter(audio__fingerprint__in=sounds))
-    hashes |= {clip.audio_id for clip in clips}
+    hashes |= {clip.audio_id for clip in clips if clip.audio_id}
     ids, rows = [clip.pk for clip in clips], all_rows.filter(audio__in=hashes)
 
     datasets = list(corpus.datasets.filter(pk__in=rows.values("dataset")))

@@ -1,9 +1,10 @@
 import hashlib
+from typing import Any
 
 from django.db import migrations
 
 
-def fill_caveats(apps, schema_editor):
+def fill_caveats(apps: Any, schema_editor: Any) -> None:
     """Products come after their factors, so one pass in order is enough."""
     for run in apps.get_model("experiments", "Run").objects.order_by("pk"):
         caveats = []
