@@ -10,6 +10,7 @@ import subprocess
 import sys
 import zipfile
 from contextlib import suppress
+from pathlib import Path
 
 from ml.errors import InputError
 
@@ -23,7 +24,8 @@ def read_sheets(content: bytes) -> list[list[tuple[int, list[str]]]]:
     """Each sheet's rows that are not empty, with their numbers."""
     try:
         done = subprocess.run(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-m", __name__],
+            cwd=Path(__file__).parents[1],
             input=content,
             capture_output=True,
             timeout=SECONDS,

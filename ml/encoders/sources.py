@@ -38,7 +38,9 @@ class Source:
             return range(depth // 6, max(2 * depth // 3, 1))
         first, _, last = layers.partition("-")
         if int(last or first) > depth:
-            raise InputError(f"This encoder has {depth} layers, so none is {last or first}.")
+            raise InputError(
+                f"This encoder has {depth} layers, so it has no layer {last or first}."
+            )
         return range(int(first) - 1, int(last or first))
 
 
@@ -99,6 +101,8 @@ def _from_hub(name: str) -> Path:
     if isinstance(cached, str) and _weights_in(Path(cached).parent):
         return Path(cached).parent
     try:
+        # Asked once first, since a download would go on trying a dead network for minutes.
+        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, CONFIG), timeout=15)
         config = Path(huggingface_hub.hf_hub_download(name, CONFIG))
         _checked(json.loads(config.read_bytes()), name)
         for weights in WEIGHTS:

@@ -34,11 +34,6 @@ def _closing_matrix() -> np.ndarray:
 _CLOSING = _closing_matrix()
 
 
-def lip_gap(poses: np.ndarray) -> np.ndarray:
-    """Between the middles of the inner lips, in MNS units."""
-    return -poses[..., _UPPER[0]] - poses[..., _LOWER[0]]
-
-
 class Actor:
     """The face's state. Its emotion is smoothed, and decays to neutral."""
 

@@ -16,7 +16,7 @@ from ml.emotions import SYNONYMS
 from ml.errors import InputError
 from ml.evaluation import metrics
 from ml.face import arkit, faps, formats, lip_training, lips
-from ml.face.acting import Actor, lip_gap
+from ml.face.acting import Actor
 from ml.face.animation import animate
 from ml.face.envelope import CausalEnvelope, whole_envelope
 from ml.face.poses import EXPRESSIONS, expression_at
@@ -26,6 +26,10 @@ from tests import synth
 QUIET = 1e-4 * np.random.default_rng(0).standard_normal(16000).astype(np.float32)
 SPEECH = np.concatenate([QUIET, synth.utterance("03a01Wa", 1.5), QUIET])
 SHAPE = dict(zip(lips.SHAPES, np.eye(6), strict=True))
+
+
+def lip_gap(pose):
+    return -pose[faps.INDEX["lower_t_midlip"]] - pose[faps.INDEX["raise_b_midlip"]]
 
 
 def streamed(samples, chunk=160, rate=16000):

@@ -7,7 +7,9 @@ from typing import Any
 
 from django.utils import timezone
 
+from ml.methods import get_method
 from webapp.experiments.models import Run
+from webapp.experiments.training import FEATURES_SHARE
 from webapp.jobs import services
 from webapp.jobs.models import UNFINISHED, Job, State
 
@@ -40,6 +42,12 @@ def _progress(run: Run, jobs: Sequence[Job]) -> Progress:
             return Progress(State.DONE, 1)
         return Progress(overall(progress_of(list(run.factors.all()))).state)
     share = sum(job.progress for job in jobs) / len(jobs)
+    if 0 < share < 1 and not run.suite_id:
+        # The first jobs extract the features for all, which for an encoder is most of the work.
+        extracting, fitting = get_method(run.method).cost(run.options)
+        weight = extracting / (extracting + fitting * len(jobs) * max(len(run.sweep), 1))
+        extracted = min(max(job.progress for job in jobs) / FEATURES_SHARE, 1)
+        share = weight * extracted + (1 - weight) * share
     now = timezone.now()
     spent = sum(
         (

@@ -48,6 +48,14 @@ class JobMonitor(Monitor):
             points.append([float(x), round(float(y), 4)])
 
 
+class ExtractionMonitor(Monitor):
+    def __init__(self, claim: Claim) -> None:
+        self.claim = claim
+
+    def progress(self, share: float) -> None:
+        self.claim.report(FEATURES_SHARE * share, f"Extracting features, {100 * share:.0f} %")
+
+
 def run_fold(claim: Claim, *, fold_id: int) -> None:
     fold = Fold.objects.select_related("run__dataset").get(pk=fold_id)
     experiment, position = experiment_for(claim, fold.run)
@@ -113,7 +121,7 @@ def _prepare(
 ) -> tuple[Experiment, Monitor, dict[str, Any]]:
     """With its features cached and a sweep's setting chosen; a monitor for the fit; the choice."""
     candidates, done, choice = run.candidates, FEATURES_SHARE, {}
-    extracting = JobMonitor(claim, "Extracting features").part(0, done)
+    extracting = ExtractionMonitor(claim)
     for number, options in enumerate(candidates):
         share = extracting.part(number / len(candidates), (number + 1) / len(candidates))
         replace(experiment, options=options).prepare(share, final=not held_out)

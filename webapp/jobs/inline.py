@@ -24,7 +24,8 @@ def run_inline(jobs: Sequence[Job], say: Callable[[str], None], *, helpers: int 
         nonlocal last_said
         if time.monotonic() - last_said >= SAY_SECONDS:
             last_said = time.monotonic()
-            say(f"{rows.aggregate(done=Avg('progress'))['done']:.0%} done")
+            step = rows.filter(state=State.RUNNING).values_list("message", flat=True).first()
+            say(f"{rows.aggregate(done=Avg('progress'))['done']:.0%} done. {step or ''}".strip())
 
     command = [sys.executable, "-m", "webapp.cli", "run_jobs", *map(str, ids)]
     processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(helpers)]

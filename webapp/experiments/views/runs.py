@@ -57,12 +57,15 @@ def run_list(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def first_run(request: SignedInRequest, pk: int) -> HttpResponse:
     """With no dataset yet, the intended labels become one."""
-    return redirect("launch", datasets.newest(corpus_or_404(request, pk)).pk)
+    dataset = datasets.newest(corpus_or_404(request, pk))
+    return redirect(reverse("launch", args=[dataset.pk], query=request.GET))
 
 
 def launch(request: SignedInRequest, pk: int) -> HttpResponse:
     dataset = visible_or_404(request, Dataset, pk)
     form = LaunchForm(dataset, request.user, request.POST or None, request.FILES or None)
+    if request.GET.get("for") == "live":
+        form.initial |= {"methods": ["encoder"], "encoder-preset": "live"}
     if form.is_valid():
         with errors_on(form):
             first, *others = launching.queue_runs(form.requests(), form.cleaned_data["device"])
