@@ -129,11 +129,11 @@ class LaunchForm(forms.Form):
     def method_cards(
         self,
     ) -> list[tuple[Method[Any], bool, list[forms.BoundField], list[forms.BoundField]]]:
-        """Each method, whether it is ticked, its questions about this dataset, and its options."""
+        """Each method, whether it is ticked, what it asks openly, and its other options."""
         cards = []
         for method in METHODS.values():
-            options = [f"{method.name}-{spec.name}" for spec in describe(method.options)]
-            options.append(f"{method.name}-sweep")
+            names = [*(spec.name for spec in describe(method.options)), "sweep"]
+            options = [f"{method.name}-{name}" for name in names if name != "preset"]
             questions = [
                 n for n in self.fields if n.startswith(f"{method.name}-") and n not in options
             ]

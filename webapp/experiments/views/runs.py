@@ -65,7 +65,7 @@ def launch(request: SignedInRequest, pk: int) -> HttpResponse:
     dataset = visible_or_404(request, Dataset, pk)
     form = LaunchForm(dataset, request.user, request.POST or None, request.FILES or None)
     if request.GET.get("for") == "live":
-        form.initial |= {"methods": ["encoder"], "encoder-preset": "live"}
+        form.initial.update({"methods": ["encoder"], "encoder-preset": "live"})
     if form.is_valid():
         with errors_on(form):
             first, *others = launching.queue_runs(form.requests(), form.cleaned_data["device"])

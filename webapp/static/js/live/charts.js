@@ -59,6 +59,9 @@ function fresh(canvas) {
 /** Each model's emotions, the waveform, and the envelope under it. `now` is in seconds. */
 export function drawTimeline(canvas, take, now) {
   const { context, width, height } = fresh(canvas);
+  if (!take.frames.length) {
+    return Object.assign(context, { fillStyle: token("--muted"), textAlign: "center" }).fillText("No sound yet", width / 2, height / 2);
+  }
   const end = take.isLive ? now : Math.min(Math.max(now + SHOWN_SECONDS / 2, SHOWN_SECONDS), take.seconds);
   const span = take.isLive ? SHOWN_SECONDS : Math.min(SHOWN_SECONDS, take.seconds);
   const x = (seconds) => width * (1 + (seconds - end) / span);
