@@ -26,16 +26,19 @@ def site(data, tmp_path_factory):
     return site
 
 
-@pytest.mark.parametrize("method", PAPERS)
+@pytest.mark.parametrize("method", [*PAPERS, "encoder"])
 def test_speakers_held_out_and_the_same_clip_saved_six_ways(site, data, method):
-    result = site.json("train", "emodb", "--method", method)
-    assert result["uar"] >= 0.55
+    is_ours = method == "encoder"
+    result = site.json("train", "emodb", "--method", method, *["--set=preset=quick"] * is_ours)
+    assert result["uar"] >= (0.83 if is_ours else 0.55)
+    assert result["calibration_error"] < 0.05 or not is_ours
     names = ["stereo-44k-24bit.WAV", "float-24414hz.wav", "telephone-mulaw.wav", "export.mp3"]
     names += ["phone-memo.m4a", "browser-recording.wav", "silence.wav"]
     answers = site.json("predict", result["run"], *(data / "inputs/audio" / name for name in names))
     assert [answer["label"] for answer in answers] == ["anger"] * 6 + [None]
 
 
-@pytest.mark.parametrize("method", PAPERS)
+@pytest.mark.parametrize("method", [*PAPERS, "encoder --set=preset=quick"])
 def test_shuffled_labels_fall_to_chance(site, method):
-    assert site.json("train", "shuffled", "--method", method, "--protocol", "random")["uar"] < 0.2
+    result = site.json("train", "shuffled", "--protocol", "random", "--method", *method.split())
+    assert result["uar"] < 0.2

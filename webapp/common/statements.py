@@ -3,11 +3,9 @@ than the database takes to answer it."""
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
-
-M = TypeVar("M", bound=models.Model)
 
 
 def run(sql: str, *values: Any) -> list[tuple[Any, ...]]:
