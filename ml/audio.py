@@ -4,7 +4,7 @@ import hashlib
 import io
 import itertools
 import wave
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
@@ -20,6 +20,7 @@ FRAME_RATE = SAMPLE_RATE // HOP  # frames a second
 MAX_CLIP_SECONDS = 600
 SILENCE_DB = -70.0  # dB full scale, in the loudest 10 ms
 STEADY_DB = 8.0  # speech rises and falls by far more than this
+BATCH = 2048  # frames whose spectra are worked on at once
 
 # Containers that hold their own sound. A playlist would make FFmpeg open other files.
 CONTAINERS = "wav,w64,aiff,au,caf,flac,mp3,aac,mov,ogg,matroska,avi,asf,amr,nistsphere,mpeg,wv"
@@ -162,6 +163,18 @@ def levels_db(samples: np.ndarray, block: int = HOP) -> np.ndarray:
     return 10 * np.log10(blocks.var(axis=1) + 1e-12)
 
 
+def in_batches(function: Callable[[np.ndarray], np.ndarray], frames: np.ndarray) -> np.ndarray:
+    """`function(frames)`, where it treats each row alone, without a long clip's temporaries."""
+    first = function(frames[:BATCH])
+    if len(frames) <= BATCH:
+        return first
+    result = np.empty((len(frames), *first.shape[1:]), first.dtype)
+    result[:BATCH] = first
+    for start in range(BATCH, len(frames), BATCH):
+        result[start : start + BATCH] = function(frames[start : start + BATCH])
+    return result
+
+
 def mel_filters(window: int, bands: int) -> np.ndarray:
     """Slaney's, as librosa has them, for where importing librosa would take too long."""
     mels = np.linspace(0, 15 + 27 * np.log(SAMPLE_RATE / 2000) / np.log(6.4), bands + 2)
@@ -181,9 +194,9 @@ def has_speech(samples: np.ndarray) -> bool:
         return False
     # Only the vowels' band counts: rumble wanders in level, and hiss would drown the syllables.
     size = min(5 * HOP, len(samples))
-    blocks = samples[: len(samples) // size * size].reshape(-1, size) * np.hanning(size)
     hertz = np.fft.rfftfreq(10 * HOP, 1 / SAMPLE_RATE)
-    power = np.abs(np.fft.rfft(blocks, 10 * HOP)) ** 2 * ((hertz > 200) & (hertz < 3000))
+    power = _power(samples[: len(samples) // size * size].reshape(-1, size), 10 * HOP)
+    power *= (hertz > 200) & (hertz < 3000)
     levels = 10 * np.log10(power.sum(axis=1) + 1e-12)
     if np.ptp(np.quantile(levels, [0.1, 1])) > STEADY_DB:
         return True
@@ -193,9 +206,13 @@ def has_speech(samples: np.ndarray) -> bool:
 
 def is_narrow_band(samples: np.ndarray) -> bool:
     """Whether the sound has next to nothing above a telephone's band."""
-    blocks = np.pad(samples, (0, -len(samples) % HOP)).reshape(-1, HOP) * np.hanning(HOP)
-    power = (np.abs(np.fft.rfft(blocks)) ** 2).sum(axis=0)
+    power = _power(np.pad(samples, (0, -len(samples) % HOP)).reshape(-1, HOP), HOP).sum(axis=0)
     return bool(power[4800 * HOP // SAMPLE_RATE :].sum() < 1e-5 * power.sum())
+
+
+def _power(blocks: np.ndarray, fft_size: int) -> np.ndarray:
+    taper = np.hanning(blocks.shape[1])
+    return in_batches(lambda batch: np.abs(np.fft.rfft(batch * taper, fft_size)) ** 2, blocks)
 
 
 def trim(samples: np.ndarray) -> np.ndarray:

@@ -4,8 +4,10 @@ import hashlib
 import io
 import os
 import random
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,6 +20,7 @@ from ml.features import FEATURE_VERSION, Family, Features, extract, merge
 from ml.machine import single_threaded, usable_cores, use_one_thread, write_atomically
 
 MOST_THREADS = 4  # more would wait for the interpreter; a run's other folds fill the other cores
+LONG_SECONDS = 120  # longer clips take turns: ten minutes of sound need most of a gigabyte
 Wanted = Sequence[tuple[str, str]]  # (audio hash, condition)
 
 
@@ -41,6 +44,7 @@ class FeatureCache:
         on_progress: Callable[[float], None] = lambda share: None,
     ) -> None:
         """Extract whatever is missing."""
+        turn = threading.Lock()
 
         def absent(key: tuple[str, str]) -> dict[Family, str]:
             paths = {family: self._path(*key, family, normalise_level) for family in families}
@@ -49,11 +53,12 @@ class FeatureCache:
         def compute(key: tuple[str, str]) -> None:
             if paths := absent(key):
                 sha256, condition = key
-                samples = audio.decode(self.read_audio(sha256)).samples
-                samples = apply_condition(samples, condition, seed=int(sha256[:8], 16))
-                parts = extract(
-                    samples, list(paths), normalise_level=normalise_level, device=self.device
-                )
+                sound = audio.decode(self.read_audio(sha256))
+                with turn if sound.seconds > LONG_SECONDS else nullcontext():
+                    samples = apply_condition(sound.samples, condition, seed=int(sha256[:8], 16))
+                    parts = extract(
+                        samples, list(paths), normalise_level=normalise_level, device=self.device
+                    )
                 for path, part in zip(paths.values(), parts, strict=True):
                     packed = {name: values.copy(order="C") for name, values in part.items()}
                     write_atomically(Path(path), safetensors.numpy.save(packed))

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import scipy.fft
 
-from ml.audio import HOP
+from ml.audio import BATCH, HOP
 from ml.features import Features, spectra, tracks
 from ml.features.emd import decompose
 from ml.features.speech import Speech
@@ -35,13 +35,10 @@ def htsc(speech: Speech) -> Features:
 
 def teager_spectra(modes: np.ndarray) -> np.ndarray:
     """(frames, BINS): the modes' Teager energy in each 10 ms, by instantaneous frequency."""
-    length = modes.shape[1]
-    size = scipy.fft.next_fast_len(length, real=True)
-    spectrum = scipy.fft.rfft(modes, size)
-    spectrum *= -1j
-    quadrature = scipy.fft.irfft(spectrum, size, overwrite_x=True)
-    energy = np.zeros((length // HOP + 1, BINS), np.float32)
-    for mode, hilbert in zip(modes, quadrature[:, :length], strict=True):
+    energy = np.zeros((modes.shape[1] // HOP + 1, BINS), np.float32)
+    # Transforms are quicker side by side, but a long clip's would then take a gigabyte.
+    quadrature = _hilbert(modes) if len(energy) <= BATCH else map(_hilbert, modes)
+    for mode, hilbert in zip(modes, quadrature, strict=True):
         # The angle between neighbouring samples of the analytic signal needs no unwrapping.
         turn = np.arctan2(
             hilbert[2:] * mode[1:-1] - mode[2:] * hilbert[1:-1],
@@ -49,6 +46,15 @@ def teager_spectra(modes: np.ndarray) -> np.ndarray:
         )
         _accumulate(mode, turn, energy)
     return energy
+
+
+def _hilbert(waves: np.ndarray) -> np.ndarray:
+    """By a real FFT, which is half the work of SciPy's own."""
+    length = waves.shape[-1]
+    size = scipy.fft.next_fast_len(length, real=True)
+    spectrum = scipy.fft.rfft(waves, size)
+    spectrum *= -1j
+    return scipy.fft.irfft(spectrum, size, overwrite_x=True)[..., :length]
 
 
 @numba.njit(cache=True, nogil=True)

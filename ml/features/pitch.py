@@ -5,7 +5,7 @@ import numpy as np
 import scipy.fft
 from scipy.ndimage import median_filter
 
-from ml.audio import HOP, SAMPLE_RATE
+from ml.audio import HOP, SAMPLE_RATE, in_batches
 from ml.features import spectra, tracks
 
 WINDOW = 768  # samples: 48 ms, three periods of a deep voice
@@ -26,17 +26,23 @@ def harmonic_spectra(samples: np.ndarray) -> np.ndarray:
 
 def track_pitch(power: np.ndarray) -> np.ndarray:
     """`harmonic_spectra` to pitch in Hz, median-filtered and smoothed, and 0 where unvoiced."""
-    band = spectra.frequencies(power.shape[1]) < HARMONIC_BAND
-    harmonics = power[:, : band.sum()]
-    strongest = harmonics.max(axis=1, keepdims=True) + 1e-20
-    log_spectrum = np.log1p(harmonics / (FLOOR * strongest))
-    log_spectrum *= np.cos(np.linspace(0, np.pi / 2, band.sum(), dtype=np.float32))
-    cepstrum = scipy.fft.irfft(log_spectrum, 2 * (power.shape[1] - 1))
-    audible = strongest[:, 0] > strongest.max() * 10 ** (-QUIET_DB / 10)
+    bins = np.count_nonzero(spectra.frequencies(power.shape[1]) < HARMONIC_BAND)
+    harmonics, fft_size = power[:, :bins], 2 * (power.shape[1] - 1)
+    cepstrum = in_batches(lambda batch: _cepstrum(batch, fft_size), harmonics)
+    strongest = harmonics.max(axis=1) + 1e-20
+    audible = strongest > strongest.max() * 10 ** (-QUIET_DB / 10)
     pitch = _best_path(*_candidates(cepstrum, audible))
     voiced = pitch > 0
     smooth = tracks.sliding_mean(median_filter(tracks.fill_gaps(pitch, voiced), 3), 3)
     return np.where(voiced, smooth, 0).astype(np.float32)
+
+
+def _cepstrum(harmonics: np.ndarray, fft_size: int) -> np.ndarray:
+    """Up to the lag after the lowest pitch's."""
+    strongest = harmonics.max(axis=1, keepdims=True) + 1e-20
+    log_spectrum = np.log1p(harmonics / (FLOOR * strongest))
+    log_spectrum *= np.cos(np.linspace(0, np.pi / 2, harmonics.shape[1], dtype=np.float32))
+    return scipy.fft.irfft(log_spectrum, fft_size)[:, : SAMPLE_RATE // LOWEST + 2].copy()
 
 
 @numba.njit(cache=True, nogil=True)

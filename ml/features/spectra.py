@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import scipy.fft
 
-from ml.audio import SAMPLE_RATE
+from ml.audio import SAMPLE_RATE, in_batches
 
 # Codecs and rooms disagree about what lies this far under a clip's loudest sound.
 RANGE_DB = 70.0
@@ -33,11 +33,14 @@ def frames(samples: np.ndarray, length: int, hop: int) -> np.ndarray:
 
 def power(samples: np.ndarray, taper: np.ndarray, hop: int) -> np.ndarray:
     """Power spectra, (frames, bins), from an FFT of the next power of two."""
-    framed = frames(samples, len(taper), hop)
-    padded = np.zeros((len(framed), 1 << (len(taper) - 1).bit_length()), np.float32)
-    np.multiply(framed, taper, out=padded[:, : len(taper)])
-    spectrum = scipy.fft.rfft(padded, overwrite_x=True)
-    return spectrum.real**2 + spectrum.imag**2
+
+    def of_batch(framed: np.ndarray) -> np.ndarray:
+        padded = np.zeros((len(framed), 1 << (len(taper) - 1).bit_length()), np.float32)
+        np.multiply(framed, taper, out=padded[:, : len(taper)])
+        spectrum = scipy.fft.rfft(padded, overwrite_x=True)
+        return spectrum.real**2 + spectrum.imag**2
+
+    return in_batches(of_batch, frames(samples, len(taper), hop))
 
 
 def frequencies(bins: int) -> np.ndarray:

@@ -3,8 +3,6 @@
 import numpy as np
 from scipy.ndimage import correlate1d, uniform_filter1d
 
-STATISTICS = ("mean", "deviation", "p5", "p25", "median", "p75", "p95", "range")
-
 
 def deltas(track: np.ndarray) -> np.ndarray:
     """The slope per frame, by regression over five frames."""
@@ -24,7 +22,7 @@ def fill_gaps(track: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def statistics(track: np.ndarray) -> np.ndarray:
-    """`STATISTICS` of each column, in one vector. An empty track gives zeros."""
+    """Each column's mean, deviation, five quantiles and their range. No frames give zeros."""
     if not len(track):
         track = np.zeros((1, *track.shape[1:]))
     ranks = np.rint(np.array([0.05, 0.25, 0.5, 0.75, 0.95]) * (len(track) - 1)).astype(int)

@@ -1,3 +1,7 @@
+import threading
+import time
+import tracemalloc
+
 import librosa
 import numpy as np
 import parselmouth
@@ -5,7 +9,7 @@ import pytest
 from PyEMD import EMD
 
 from ml import audio
-from ml.features import Family, extract, hht, merge, spectra
+from ml.features import Family, cache, extract, hht, merge, spectra
 from ml.features.cache import FeatureCache
 from ml.features.emd import decompose
 from ml.features.speech import Speech
@@ -132,11 +136,11 @@ def test_gain_and_silence_at_the_ends_do_not_matter():
 
 def test_the_cache_gives_what_extraction_gives_and_keys_on_every_option(tmp_path):
     reads = []
-    cache = FeatureCache(tmp_path, lambda sha256: reads.append(sha256) or synth.wav())
+    store = FeatureCache(tmp_path, lambda sha256: reads.append(sha256) or synth.wav())
 
     def load(window="cosine4", condition="clean", normalise=True):
         families = [Family("cepstra:lstm_frames", (window,))]
-        return cache.load([("ab" * 32, condition)], families, normalise_level=normalise)[0][
+        return store.load([("ab" * 32, condition)], families, normalise_level=normalise)[0][
             "frames"
         ]
 
@@ -149,3 +153,43 @@ def test_the_cache_gives_what_extraction_gives_and_keys_on_every_option(tmp_path
     assert len(reads) == 1
     for other in (load(window="hamming"), load(condition="noise:10"), load(normalise=False)):
         assert not np.array_equal(other, load())
+
+
+def test_working_in_batches_changes_no_feature(monkeypatch):
+    samples = synth.voice(seconds=3, syllables=4)
+    whole = merge(extract(samples, FAMILIES, normalise_level=True))
+    for module in (audio, hht):
+        monkeypatch.setattr(module, "BATCH", 64)
+    for name, values in merge(extract(samples, FAMILIES, normalise_level=True)).items():
+        assert values == pytest.approx(whole[name], rel=1e-4, abs=1e-4), name
+
+
+@pytest.mark.parametrize(
+    ("name", "copies"), [("efcm", 24), ("hmm", 15), ("gender", 15), ("ilstm", 10)]
+)
+def test_a_long_clip_takes_a_few_times_its_own_memory(name, copies):
+    families, second = METHODS[name].families(METHODS[name].options()), synth.voice(seconds=1)
+    extract(second, families, normalise_level=True)
+    samples = np.tile(second, 120)
+    tracemalloc.start()
+    try:
+        extract(samples, families, normalise_level=True)
+        assert tracemalloc.get_traced_memory()[1] < copies * samples.nbytes
+    finally:
+        tracemalloc.stop()
+
+
+def test_long_clips_are_extracted_one_at_a_time(tmp_path, monkeypatch):
+    alone = threading.Lock()
+
+    def extract_alone(samples, families, **settings):
+        assert alone.acquire(blocking=False)
+        time.sleep(0.05)
+        alone.release()
+        return [{"frames": samples}]
+
+    monkeypatch.setattr(cache, "extract", extract_alone)
+    monkeypatch.setattr(cache, "usable_cores", lambda: 4)
+    monkeypatch.setattr(cache, "LONG_SECONDS", 0.1)
+    wanted = [(digit * 64, "clean") for digit in "0123"]
+    FeatureCache(tmp_path, lambda _: synth.wav()).fill(wanted, FAMILIES[:1], normalise_level=True)
