@@ -11,6 +11,7 @@ from ml.audio import SAMPLE_RATE
 from ml.encoders import int8, sources
 
 LONGEST = 30 * SAMPLE_RATE  # samples at a time: Whisper knows no later position
+MISFIT = "The encoder's weights do not fit its config.json."
 _loading = threading.Lock()
 
 

@@ -97,10 +97,10 @@ def _from_hub(name: str) -> Path:
     """A copy that is already here is used as it is, so results do not drift with the hub."""
     import huggingface_hub
 
-    cached = huggingface_hub.try_to_load_from_cache(name, CONFIG)
-    if isinstance(cached, str) and _weights_in(Path(cached).parent):
-        return Path(cached).parent
     try:
+        cached = huggingface_hub.try_to_load_from_cache(name, CONFIG)
+        if isinstance(cached, str) and _weights_in(Path(cached).parent):
+            return Path(cached).parent
         # Asked once first, since a download would go on trying a dead network for minutes.
         huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, CONFIG), timeout=15)
         config = Path(huggingface_hub.hf_hub_download(name, CONFIG))

@@ -5,8 +5,9 @@ import transformers
 from torch import nn
 from torch.nn import functional
 
-from ml.encoders.encoder import Encoder
+from ml.encoders.encoder import MISFIT, Encoder
 from ml.encoders.sources import Source
+from ml.errors import InputError
 
 
 class Wav2Vec2(Encoder):
@@ -20,9 +21,17 @@ class Wav2Vec2(Encoder):
         shape -= set(transformers.PretrainedConfig().to_dict())
         given = {name: value for name, value in source.config.items() if name in shape}
         config = transformers.AutoConfig.for_model(kind, **given | {"num_hidden_layers": depth})
-        self.model = transformers.MODEL_MAPPING[type(config)].from_pretrained(
-            None, config=config, state_dict=dict(source.tensors), dtype=torch.float32
+        self.model, loaded = transformers.MODEL_MAPPING[type(config)].from_pretrained(
+            None,
+            config=config,
+            state_dict=dict(source.tensors),
+            dtype=torch.float32,
+            ignore_mismatched_sizes=True,
+            output_loading_info=True,
         )
+        # transformers fills those with random numbers. The mask's vector serves only pretraining.
+        if set(loaded["missing_keys"]) - {"masked_spec_embed"} or loaded["mismatched_keys"]:
+            raise InputError(MISFIT)
         self.width, self.standardises = config.hidden_size, source.config.get("do_normalize", True)
 
     @property

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ml.audio import HOP, mel_filters
 from ml.encoders import int8
-from ml.encoders.encoder import Encoder
+from ml.encoders.encoder import MISFIT, Encoder
 from ml.encoders.sources import Source
 from ml.errors import InputError
 
@@ -59,7 +59,7 @@ class Whisper(Encoder):
             self.load_state_dict(weights, assign=True)
             self.register_buffer("positions", given["embed_positions.weight"].float())
         except (KeyError, RuntimeError) as error:
-            raise InputError("The encoder's weights do not fit its config.json.") from error
+            raise InputError(MISFIT) from error
         self.register_buffer("taper", torch.hann_window(WINDOW))
         self.register_buffer("filters", torch.tensor(mel_filters(WINDOW, bands)))
 

@@ -93,6 +93,24 @@ def test_the_wav2vec2_family_loads_from_a_folder_and_travels_in_the_model(tmp_pa
     assert after["probabilities"] == pytest.approx(before["probabilities"])
 
 
+@pytest.mark.parametrize("change", [{"num_hidden_layers": 3}, {"intermediate_size": 48}])
+def test_weights_that_a_wav2vec2_encoder_lacks_are_not_made_up(tmp_path, change):
+    import transformers
+
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+    sizes |= {"num_hidden_layers": 1, "conv_dim": [32] * 7}
+    transformers.Wav2Vec2Model(transformers.Wav2Vec2Config(**sizes)).save_pretrained(tmp_path)
+    transformers.Wav2Vec2Config(**sizes | change).save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="do not fit"):
+        encoder.build(str(tmp_path), "")
+
+
+@pytest.mark.parametrize("name", ["openai/whisper--tiny", "openai/whisper-tiny."])
+def test_a_name_that_the_hub_cannot_have_gets_a_sentence(name):
+    with pytest.raises(InputError, match="Check the name"):
+        sources.read(name)
+
+
 def test_new_weights_in_a_folder_are_not_taken_for_the_old(tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"old")
     before = ENCODER.families(EncoderOptions(encoder=str(tmp_path)))
