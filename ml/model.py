@@ -95,8 +95,10 @@ class Model:
             manifest = json.loads(files[MANIFEST])
             newer = manifest["format"] > FORMAT_VERSION
             newer |= manifest["feature_version"] > FEATURE_VERSION
-        except (zipfile.BadZipFile, KeyError, TypeError, json.JSONDecodeError) as error:
-            raise InputError("That file is not an Undertone model.") from error
+        except InputError:
+            raise
+        except Exception as error:  # a damaged zip raises errors of half a dozen kinds
+            raise InputError("That file is not an Undertone model, or is damaged.") from error
         if newer:
             raise InputError("That model was made by a newer Undertone. Upgrade to use it.")
         try:

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -11,7 +12,7 @@ import skops.io
 from sklearn.ensemble import RandomForestClassifier
 
 from ml.errors import InputError
-from ml.model import load
+from ml.model import Model, load
 from ml.tables import read_table
 from tests import synth
 
@@ -52,3 +53,14 @@ def test_a_model_cannot_name_a_folder_or_the_hub(tmp_path):
 def test_a_damaged_model_gets_a_sentence(tmp_path):
     with pytest.raises(InputError, match="damaged"):
         load(model_file(tmp_path, "ilstm", {}, weights_safetensors=b"cut short"))
+
+
+def test_a_model_with_any_one_byte_damaged_gets_a_sentence():
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("model.json", json.dumps({"format": 1, "feature_version": 1}))
+    for index in range(len(content.getvalue())):
+        damaged = bytearray(content.getvalue())
+        damaged[index] ^= 0xFF
+        with pytest.raises(InputError):
+            Model.from_bytes(bytes(damaged))
