@@ -7,50 +7,13 @@ import numpy as np
 
 from ml.audio import Resampler
 from ml.face.acting import Actor
-from ml.face.envelope import CausalEnvelope
+from ml.face.envelope import CausalEnvelope, loudness_of
 from ml.face.lips import FACE_RATE, LOOK_AHEAD, REST, SHAPES, STEP, LipReader
+from ml.face.segments import LONGEST_UTTERANCE, MARGIN, Segmenter, Span
 
 # In frames.
-LEAST_SPEECH = 10  # in an utterance; a click or a fan's start has less
-PAUSE = 30  # ends an utterance
-MARGIN = 8  # of sound on either side of one
-LONGEST_UTTERANCE = 10 * FACE_RATE
 FIRST_GUESS = 25  # how much of an utterance a recogniser needs
 WINDOW = 3 * FACE_RATE  # the most of it that an update hears
-
-Span = tuple[int, int]
-
-
-def loudness(levels: np.ndarray, is_speech: np.ndarray | bool) -> np.ndarray:
-    """As it is heard, doubling with each 10 dB."""
-    return 2 ** (levels / 10) * is_speech
-
-
-class Segmenter:
-    """Joins frames of speech into utterances."""
-
-    def __init__(self) -> None:
-        self.frame = self._start = self._end = self._spoken = 0
-
-    @property
-    def current(self) -> Span | None:
-        return (self._start, self._end) if self._spoken >= LEAST_SPEECH else None
-
-    def step(self, is_speech: bool) -> Span | None:
-        """The utterance that ends with this frame, if one does."""
-        if is_speech:
-            self._start = self._start if self._spoken else self.frame
-            self._end, self._spoken = self.frame + 1, self._spoken + 1
-        self.frame += 1
-        # Stray frames must not add up to an utterance.
-        pause = PAUSE if self.current else PAUSE // 4
-        if self.frame - self._end >= pause or self._end - self._start >= LONGEST_UTTERANCE:
-            return self.close()
-        return None
-
-    def close(self) -> Span | None:
-        span, self._spoken = self.current, 0
-        return span
 
 
 @dataclass(frozen=True)
@@ -101,7 +64,7 @@ class Stream:
             if span := self._segmenter.step(shape != REST):
                 self._ended = self._excerpt(span, is_whole=True)
                 self.actor.feel(None)
-            weight = self._envelope.step(float(loudness(level, shape != REST)))
+            weight = self._envelope.step(float(loudness_of(level, shape != REST)))
             pose = self.actor.step(shapes, weight)
             frames.append(Frame(time, pose, SHAPES[shape], float(level), weight, self.is_speech))
         return frames

@@ -7,9 +7,9 @@ import numpy as np
 
 from ml.audio import SAMPLE_RATE
 from ml.face.acting import Actor
-from ml.face.envelope import whole_envelope
+from ml.face.envelope import loudness_of, whole_envelope
 from ml.face.lips import FACE_RATE, LOOK_AHEAD, REST, STEP, LipReader
-from ml.streaming import LONGEST_UTTERANCE, MARGIN, Segmenter, loudness
+from ml.face.segments import MARGIN, Segmenter
 
 BLOCK = 20 * SAMPLE_RATE  # samples at a time, which bounds the memory
 Recogniser = Callable[[np.ndarray], dict[str, float]]
@@ -42,18 +42,16 @@ def animate(
     is_speech, segmenter = shapes.argmax(axis=1) != REST, Segmenter()
     spans = [segmenter.step(each) for each in is_speech.tolist()] + [segmenter.close()]
 
-    stretches, changes = [], dict[int, dict[str, float] | None]()
+    stretches, felt = [], dict[int, dict[str, float]]()  # the latter by frame
     for start, end in filter(None, spans):
-        sound = samples[max(start - MARGIN, 0) * STEP : (end + MARGIN) * STEP]
-        found = [recognise(sound) for recognise in recognisers]
+        first, stop = max(start - MARGIN, 0), end + MARGIN
+        found = [recognise(samples[first * STEP : stop * STEP]) for recognise in recognisers]
         stretches.append(Stretch(start / FACE_RATE, end / FACE_RATE, found))
-        changes |= {max(start - MARGIN, 0): found[0] if found else None}
-        if end - start < LONGEST_UTTERANCE:
-            changes[end + MARGIN] = None
-    envelope, actor, poses = whole_envelope(loudness(levels, is_speech)), Actor(expressions), []
+        if found:
+            felt |= dict.fromkeys(range(first, stop), found[0])
+    envelope, actor, poses = whole_envelope(loudness_of(levels, is_speech)), Actor(expressions), []
     for frame, (own, weight) in enumerate(zip(shapes, envelope.tolist(), strict=True)):
-        if frame in changes:
-            actor.feel(changes[frame])
+        actor.feel(felt.get(frame))
         poses.append(actor.step(own, weight))
     seconds = len(samples) / SAMPLE_RATE
     return Animation(seconds, np.array(poses), shapes.argmax(axis=1), levels, envelope, stretches)

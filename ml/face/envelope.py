@@ -13,6 +13,11 @@ TAIL = 8  # rises, after which a cycle has died away
 FORGETTING = 0.5 ** (1 / (5 * FACE_RATE))  # live, the largest peak halves in five seconds
 
 
+def loudness_of(levels: np.ndarray, is_speech: np.ndarray | bool) -> np.ndarray:
+    """As it is heard, doubling with each 10 dB."""
+    return 2 ** (levels / 10) * is_speech
+
+
 @dataclass
 class Cycle:
     start: int  # frames

@@ -15,7 +15,7 @@ from ml.conditions import equalised
 from ml.emotions import SYNONYMS
 from ml.errors import InputError
 from ml.evaluation import metrics
-from ml.face import arkit, faps, formats, lip_training, lips
+from ml.face import arkit, faps, formats, lip_training, lips, segments
 from ml.face.acting import Actor
 from ml.face.animation import animate
 from ml.face.envelope import CausalEnvelope, whole_envelope
@@ -148,6 +148,15 @@ def test_the_shipped_network_on_speakers_and_sentences_that_it_never_heard(data)
 @pytest.fixture(scope="module")
 def animation():
     return animate(SPEECH, [lambda samples: {"happiness": 1.0}], EXPRESSIONS)
+
+
+def test_an_expression_fades_after_an_utterance_that_ends_at_the_longest(animation, monkeypatch):
+    (stretch,) = animation.stretches
+    frames = round((stretch.end - stretch.start) * lips.FACE_RATE)
+    monkeypatch.setattr(segments, "LONGEST_UTTERANCE", frames)
+    again = animate(SPEECH, [lambda samples: {"happiness": 1.0}], EXPRESSIONS)
+    smile = again.poses[:, faps.INDEX["lift_l_cheek"]]
+    assert smile[-1] < smile.max() / 3
 
 
 def test_a_written_fap_file_reads_back(animation):
