@@ -116,11 +116,11 @@ def encode_opus(samples: np.ndarray, bit_rate: int) -> bytes:
         track = container.add_stream("libopus", rate=SAMPLE_RATE, layout="mono")
         assert isinstance(track, av.AudioStream)
         track.bit_rate = bit_rate
-        container.mux(track.encode(_as_frame(samples, SAMPLE_RATE)) + track.encode(None))
+        container.mux(track.encode(as_frame(samples, SAMPLE_RATE)) + track.encode(None))
     return buffer.getvalue()
 
 
-def _as_frame(samples: np.ndarray, rate: int) -> av.AudioFrame:
+def as_frame(samples: np.ndarray, rate: int) -> av.AudioFrame:
     frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[None], "flt", "mono")
     frame.sample_rate = rate
     return frame
@@ -141,7 +141,7 @@ class Resampler:
         if self.rate == SAMPLE_RATE or not len(samples):
             return samples
         samples, self._lead = np.concatenate([self._lead, samples]), self._lead[:0]
-        parts = self._filter.resample(_as_frame(samples, self.rate))
+        parts = self._filter.resample(as_frame(samples, self.rate))
         return np.concatenate([samples[:0], *(part.to_ndarray()[0] for part in parts)])
 
 

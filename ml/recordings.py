@@ -33,9 +33,7 @@ def survey(source: IO[bytes], listening_copy: IO[bytes]) -> tuple[np.ndarray, by
             levels.append(audio.levels_db(chunk))
             starts = np.arange(0, len(chunk), audio.SAMPLE_RATE // PEAKS_PER_SECOND)
             peaks.append(np.maximum.reduceat(np.abs(chunk), starts))
-            frame = av.AudioFrame.from_ndarray(chunk[None], format="flt", layout="mono")
-            frame.sample_rate = audio.SAMPLE_RATE
-            container.mux(stream.encode(frame))
+            container.mux(stream.encode(audio.as_frame(chunk, audio.SAMPLE_RATE)))
         container.mux(stream.encode(None))
     outline = np.concatenate(peaks)
     return np.concatenate(levels), bytes(audio.peaks(outline, len(outline)))
