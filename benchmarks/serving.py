@@ -23,8 +23,8 @@ def server(command: Callable[[str], list[str]], health: str, **environment: str)
     quiet = subprocess.DEVNULL
     process = psutil.Popen(command(port), env=os.environ | environment, stdout=quiet, stderr=quiet)
     try:
-        for _ in range(600):
-            time.sleep(0.5)
+        for _ in range(6000):
+            time.sleep(0.05)
             with suppress(requests.ConnectionError):
                 if requests.get(f"http://127.0.0.1:{port}{health}").ok:
                     break

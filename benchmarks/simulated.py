@@ -1,6 +1,9 @@
-"""Fills UNDERTONE_HOME's first corpus with a study, and prints the path that leads into it.
+"""Fills UNDERTONE_HOME's first corpus with simulated votes or runs. What it is asked for:
 
-`large` first grows the corpus to 50,000 clips, and gives each ten simulated votes.
+- `setup`: prints the first account's link. `token`, `password`: prints that of the admin `bot`.
+- `small`: opens a study, and prints the path that leads into it.
+- `voted`: the same, with ten votes on each clip. `large` first grows the corpus to 50,000 clips.
+- `runs`: copies the first run, with its probabilities jittered, until there are 200.
 """
 
 import os
@@ -8,53 +11,84 @@ import random
 import sys
 
 import django
+import numpy as np
 
-CLIPS, LISTENERS, VOTES_EACH = 50_000, 200, 10
+os.environ["DJANGO_SETTINGS_MODULE"] = "webapp.settings"
+django.setup()
+
+from webapp.accounts import tokens  # noqa: E402
+from webapp.accounts.models import User, new_token  # noqa: E402
+from webapp.accounts.services import setup_path  # noqa: E402
+from webapp.common.statements import insert  # noqa: E402
+from webapp.corpora.models import Clip, Corpus  # noqa: E402
+from webapp.experiments import results  # noqa: E402
+from webapp.experiments.models import Fold, Run  # noqa: E402
+from webapp.listening import studies  # noqa: E402
+from webapp.listening.models import Participant, Study, Vote  # noqa: E402
+from webapp.listening.presets import PRESETS  # noqa: E402
+
+CLIPS, LISTENERS, VOTES_EACH, RUNS = 50_000, 200, 10, 200
+
+
+def grow(corpus: Corpus) -> None:
+    names = ["audio", "label", "speaker", "sex"]
+    real = list(corpus.clips.values_list(*names))
+    copies = ((f"{n}.wav", *real[n % len(real)]) for n in range(len(real), CLIPS))
+    insert(Clip, ["path", *names], copies, corpus=corpus)
+
+
+def vote(study: Study) -> None:
+    study.votes_per_clip = VOTES_EACH + 3
+    study.save()
+    seats = Participant.objects.bulk_create(
+        Participant(study=study, name=f"simulated {n}") for n in range(LISTENERS)
+    )
+    rng = random.Random(0)
+    votes = [
+        (clip, seat.pk, label if rng.random() < 0.7 else rng.choice(study.labels), rng.random())
+        for clip, label in study.corpus.clips.values_list("pk", "label")
+        for seat in rng.sample(seats, VOTES_EACH)
+    ]
+    rng.shuffle(votes)
+    insert(Vote, ["clip", "participant", "label", "seconds"], votes, study=study)
+
+
+def copy_runs(total: int) -> None:
+    run = Run.objects.earliest("pk")
+    found, folds, rng = results.Results(run), list(run.folds.all()), np.random.default_rng(0)
+    for number in range(Run.objects.count(), total):
+        run.pk, run.model_job, run.model_file, run.seed = None, None, "", number % 2
+        run.settings["steps"] = number // 2 + 5
+        run.save()
+        Fold.objects.bulk_create(
+            Fold(run=run, name=f.name, test_rows=f.test_rows, device=f.device, findings=f.findings)
+            for f in folds
+        )
+        jittered = found.probabilities * rng.uniform(0.7, 1, found.probabilities.shape)
+        jittered /= jittered.sum(axis=1, keepdims=True)
+        results.store_predictions(run, found.rows.tolist(), jittered)
+        results.conclude(run)
 
 
 def main(what: str) -> str:
-    from webapp.accounts import tokens
-    from webapp.accounts.models import User
-    from webapp.accounts.services import setup_path
-    from webapp.corpora.models import Clip, Corpus
-    from webapp.listening import studies
-    from webapp.listening.models import Participant, Study, Vote
-    from webapp.listening.presets import PRESETS
-
     if what == "setup":
         return setup_path()
-    if what == "token":
-        return tokens.issue(User.objects.get_or_create(username="bot", is_superuser=True)[0], what)
+    if what in ("token", "password"):
+        bot = User.objects.get_or_create(username="bot", is_superuser=True)[0]
+        bot.set_password(password := new_token())
+        bot.save()
+        return password if what == "password" else tokens.issue(bot, what)
+    if what == "runs":
+        copy_runs(RUNS)
+        return ""
     corpus = Corpus.objects.earliest("pk")
     study = Study(corpus=corpus, **PRESETS["majority"].fields(corpus))
     if what == "large":
-        real = list(corpus.clips.values("audio_id", "label", "speaker", "sex"))
-        copies = (
-            Clip(corpus=corpus, path=f"{n}.wav", **real[n % len(real)])
-            for n in range(len(real), CLIPS)
-        )
-        Clip.objects.bulk_create(copies, batch_size=5000)
-        study.votes_per_clip = VOTES_EACH + 3
-        study.save()
-        seats = Participant.objects.bulk_create(
-            Participant(study=study, name=f"simulated {n}") for n in range(LISTENERS)
-        )
-        rng = random.Random(0)
-        votes = (
-            Vote(
-                study_id=study.pk,
-                clip_id=clip,
-                participant_id=seat.pk,
-                label=label if rng.random() < 0.7 else rng.choice(study.labels),
-            )
-            for clip, label in corpus.clips.values_list("pk", "label")
-            for seat in rng.sample(seats, VOTES_EACH)
-        )
-        Vote.objects.bulk_create(votes, batch_size=5000)
+        grow(corpus)
+    if what != "small":
+        vote(study)
     return f"/join/{studies.invite(study=studies.save_study(study), days=1).token}/"
 
 
 if __name__ == "__main__":
-    os.environ["DJANGO_SETTINGS_MODULE"] = "webapp.settings"
-    django.setup()
     print(main(sys.argv[1]))

@@ -74,6 +74,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "webapp.jobs.middleware.ErrandMiddleware",
 ]
 
 ROOT_URLCONF = "webapp.urls"
@@ -131,8 +132,8 @@ if CELERY_BROKER_URL.startswith("filesystem"):
         "control_folder": str(HOME / "broker" / "control"),
         "polling_interval": 0.05,
     }
-CELERY_IMPORTS = ["webapp.corpora.importing"]  # loaded ahead, so the first import starts at once
-HOUSEKEEPING = ["webapp.corpora.erasing:purge_cache"]  # on every host, with each sweep
+# On every host, with each sweep.
+HOUSEKEEPING = ["webapp.corpora.erasing:purge_cache", "webapp.jobs.errands:discard_old"]
 CELERY_TASK_IGNORE_RESULT = True
 # A worker then reserves nothing beyond what it runs. A repeated delivery is harmless.
 CELERY_TASK_ACKS_LATE = True

@@ -1,9 +1,10 @@
 from django.urls import include, path
 
-from webapp.jobs.views import health
+from webapp.jobs.views import errand, health
 
 urlpatterns = [
     path("healthz", health, name="health"),
+    path("errands/<int:pk>/", errand, name="errand"),
     path("api/", include("webapp.api.urls")),
     path("", include("webapp.accounts.urls")),
     path("", include("webapp.corpora.urls")),

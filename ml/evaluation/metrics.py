@@ -25,6 +25,19 @@ def uar(confusion: np.ndarray) -> float:
     return float(np.mean(confusion.diagonal()[clips > 0] / clips[clips > 0]))
 
 
+def group_scores(
+    truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int
+) -> list[tuple[int, float, float]]:
+    """The clips, UAR and accuracy of each of `groups`, which are numbered from 0 with no gap."""
+    cells, size = groups * classes + truth, (groups.max() + 1) * classes
+    clips = np.bincount(cells, minlength=size).reshape(-1, classes)
+    hits = np.bincount(cells, truth == predicted, size).reshape(-1, classes)
+    uars = (hits / np.maximum(clips, 1)).sum(axis=1) / np.count_nonzero(clips, axis=1)
+    totals = clips.sum(axis=1)
+    columns = (totals, uars, hits.sum(axis=1) / totals)
+    return list(zip(*(column.tolist() for column in columns), strict=True))
+
+
 @dataclass(frozen=True)
 class ClassScore:
     clips: int

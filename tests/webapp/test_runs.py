@@ -189,7 +189,7 @@ def test_a_suite_with_fusion(owner, corpus, tmp_path):
 def test_a_suite_from_its_page(owner, corpus):
     command("freeze", "voices", "--rule", "intended")
     url = f"/datasets/{corpus.datasets.get().pk}/reproduce/"
-    assert all(offer["seconds"] > 0 for offer in owner.get(url).context["offers"])
+    assert all(offer["seconds"] > 0 for offer in owner.get(f"{url}offers/").context["offers"])
     page = owner.post(
         url, {"paper": "efcm", "seeds": 2, "with_speakers": "on", "with_additions": "on"}
     ).url

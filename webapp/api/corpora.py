@@ -12,7 +12,7 @@ from ml.emotions import canonical_label
 from ml.errors import InputError
 from webapp.api.imports import ImportSerializer
 from webapp.api.resources import AUDIO, FILE, DeletedByOwners, FileSerializer, Resource, operation
-from webapp.common.forms import read_upload
+from webapp.common.forms import read_table_upload
 from webapp.common.http import public_url, ranged_file
 from webapp.corpora import audio_store, clips, importing, members
 from webapp.corpora.forms import SEXES
@@ -79,21 +79,23 @@ class Corpora(mixins.CreateModelMixin, DeletedByOwners, Resource):
     def label_table(self, request: Request, pk: str) -> Response:
         """Set the clips' labels, speakers, sexes and texts from a table."""
         corpus, file = self.get_object(), self.given(FileSerializer)["file"]
-        count, unmatched = clips.apply_label_table(corpus=corpus, content=read_upload(file))
+        count, unmatched = clips.apply_label_table(corpus=corpus, content=read_table_upload(file))
         return Response({"clips": count, "unmatched": unmatched})
 
     @operation("post", takes=FileSerializer, upload=True)
     def feature_table(self, request: Request, pk: str) -> Response:
         """Attach features from another modality, for the method fusion."""
         corpus, file = self.get_object(), self.given(FileSerializer)["file"]
-        table = clips.attach_feature_table(corpus=corpus, name=file.name, content=read_upload(file))
+        table = clips.attach_feature_table(
+            corpus=corpus, name=file.name, content=read_table_upload(file)
+        )
         return Response({"clips": table.clips, "columns": table.columns})
 
     @operation("post", takes=FileSerializer, upload=True, heavy=True)
     def votes(self, request: Request, pk: str) -> Response:
         """Import votes from a table, or from a Label Studio export."""
         corpus, file = self.get_object(), self.given(FileSerializer)["file"]
-        return Response(vote_import.import_votes(corpus=corpus, content=read_upload(file)))
+        return Response(vote_import.import_votes(corpus=corpus, content=read_table_upload(file)))
 
     @operation("post", {201: MemberInvitationSerializer}, MemberInvitationSerializer)
     def invitations(self, request: Request, pk: str) -> Response:

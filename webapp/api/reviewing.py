@@ -11,9 +11,8 @@ from webapp.api.resources import JobSerializer, Resource, Visible
 from webapp.api.runs import VisibleRun
 from webapp.api.studies import StudySerializer
 from webapp.corpora.models import Corpus
-from webapp.experiments import launching, planning, suites
+from webapp.experiments import planning, suites
 from webapp.experiments.models import Suite
-from webapp.jobs import services as jobs
 from webapp.listening.models import Dataset, Study
 from webapp.review import analyses, doubts, labelling
 from webapp.review.models import Analysis, Labelling
@@ -110,6 +109,4 @@ class Reproductions(Resource):
     def create(self, request: Request) -> Response:
         given = self.given(ReproductionSerializer)
         choice = suites.Choice(paper=given.pop("paper_name"), **given)
-        suite = suites.launch(choice, queue=launching.choose_queue("auto"))
-        jobs.wake(list(suites.jobs_of(suite)))
-        return Response(ReproductionSerializer(suite).data, 202)
+        return Response(ReproductionSerializer(suites.queue(choice)).data, 202)

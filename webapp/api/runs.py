@@ -14,7 +14,7 @@ from ml.methods import METHODS
 from ml.tables import write_csv
 from webapp.api.methods import OptionsField
 from webapp.api.resources import FILE, NUMBER, FileSerializer, Resource, Visible, operation
-from webapp.common.forms import read_upload
+from webapp.common.forms import read_table_upload, read_upload
 from webapp.common.papers import CONTENT_TYPES
 from webapp.experiments import launching, planning, predicting, results, settings_files
 from webapp.experiments.models import COMBINATIONS, Prediction, Run
@@ -126,7 +126,9 @@ class Runs(mixins.DestroyModelMixin, Resource):
         """Queue the run that a settings file describes."""
         given = self.given(RepeatSerializer)
         wanted, warning = settings_files.read(
-            read_upload(given["file"]), given["dataset"], may_read_folders=request.user.is_superuser
+            read_table_upload(given["file"]),
+            given["dataset"],
+            may_read_folders=request.user.is_superuser,
         )
         (run,) = launching.queue_runs([wanted], "auto")
         return Response(RunSerializer(run).data | {"message": warning}, 202)

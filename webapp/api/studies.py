@@ -14,7 +14,6 @@ from webapp.common.forms import first_error
 from webapp.common.http import download, public_url
 from webapp.corpora.models import Corpus
 from webapp.listening import statistics, studies
-from webapp.listening.ballots import ballots_in
 from webapp.listening.forms import StudyForm
 from webapp.listening.models import Kind, Participant, Study, Vote
 from webapp.listening.presets import PRESETS
@@ -115,9 +114,7 @@ class Studies(DeletedByOwners, Resource):
 
     @operation("get", heavy=True)
     def agreement(self, request: Request, pk: str) -> Response:
-        study = self.get_object()
-        found, audited_only = statistics.measure(study.corpus, [study], ballots_in([study]))
-        return Response(asdict(found) | {"audited_only": audited_only})
+        return Response(statistics.agreement_in([self.get_object()]))
 
     @operation("post", {201: InvitationSerializer}, InvitationSerializer)
     def invitations(self, request: Request, pk: str) -> Response:

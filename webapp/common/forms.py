@@ -7,6 +7,9 @@ from django.forms.renderers import TemplatesSetting
 
 from ml.errors import InputError
 from ml.tables import MAX_TABLE_BYTES
+from webapp.common.budget import expect
+
+SECONDS_PER_BYTE = 6e-7  # to read a table and store what it says
 
 
 class Renderer(TemplatesSetting):
@@ -29,7 +32,15 @@ def first_error(form: forms.BaseForm) -> InputError:
     return InputError(f"{label}{errors[0]}")
 
 
-def read_upload(file: UploadedFile | None, limit: int = MAX_TABLE_BYTES) -> bytes:
+def read_table_upload(file: UploadedFile | None) -> bytes:
+    if file and (size := file.size or 0) <= MAX_TABLE_BYTES:
+        expect(f"Reading {file.name}", seconds=size * SECONDS_PER_BYTE)
+    elif file:
+        raise InputError(f"The file is over the limit of {MAX_TABLE_BYTES >> 20} MiB.")
+    return read_upload(file, MAX_TABLE_BYTES)
+
+
+def read_upload(file: UploadedFile | None, limit: int) -> bytes:
     """The file's bytes, and one more than `limit` at most, so its reader can refuse it."""
     if file is None:
         raise InputError("Choose a file first.")

@@ -26,21 +26,21 @@ class GuardMiddleware:
         length = request.META.get("CONTENT_LENGTH") or "0"
         if not length.isdecimal() or int(length) > settings.MAX_UPLOAD_BYTES:
             limit = settings.MAX_UPLOAD_BYTES >> 30
-            return _refuse(request, f"That is over the limit of {limit} GiB for one upload.", 413)
+            return refuse(request, f"That is over the limit of {limit} GiB for one upload.", 413)
         # The API asks who it is before it reads a body. For a page, the CSRF check reads it first.
         is_large = int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         if is_large and not request.path.startswith("/api/") and not request.user.is_authenticated:
-            return _refuse(request, "Sign in before you upload anything.", 403)
+            return refuse(request, "Sign in before you upload anything.", 403)
         if "%00" in request.META.get("QUERY_STRING", ""):
-            return _refuse(request, "The address holds a null character.", 400)
+            return refuse(request, "The address holds a null character.", 400)
         response = self.get_response(request)
         response.headers.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return _refuse(request, "The server's disk is full. Make room, and try again.", 507)
-        return _refuse(request, str(error), 400) if isinstance(error, InputError) else None
+            return refuse(request, "The server's disk is full. Make room, and try again.", 507)
+        return refuse(request, str(error), 400) if isinstance(error, InputError) else None
 
 
 def trust_the_proxy(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable:
@@ -59,7 +59,7 @@ def trust_the_proxy(get_response: Callable[[HttpRequest], HttpResponse]) -> Call
     return mark
 
 
-def _refuse(request: HttpRequest, sentence: str, status: int) -> HttpResponse:
+def refuse(request: HttpRequest, sentence: str, status: int) -> HttpResponse:
     if "text/html" in request.headers.get("Accept", ""):
         return render(request, "refused.html", {"sentence": sentence}, status=status)
     return JsonResponse({"error": sentence}, status=status)

@@ -1,17 +1,32 @@
-"""Plain SQL, for the few queries that every vote makes. The ORM takes longer to write one of them
-than the database takes to answer it."""
+"""Plain SQL, for the queries of every vote and for inserting many rows. There the ORM takes longer
+to write a statement than the database takes to carry it out."""
 
-from collections.abc import Sequence
+import itertools
+import operator
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
+
+BATCH = 2000
+# Fields whose values the database takes as they are.
+PLAIN_FIELDS = (
+    *(models.CharField, models.TextField, models.BooleanField, models.IntegerField),
+    *(models.FloatField, models.BinaryField, models.ForeignKey),
+)
 
 
 def run(sql: str, *values: Any) -> list[tuple[Any, ...]]:
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         cursor.execute(sql, values)
         return cursor.fetchall() if cursor.description else []
+
+
+def select(rows: models.QuerySet[Any]) -> list[tuple[Any, ...]]:
+    """A `values_list` as the driver gives it, for fields that need no converting."""
+    sql, values = rows.query.sql_with_params()
+    return run(sql, *values)
 
 
 def update(instance: models.Model, *names: str) -> None:
@@ -23,6 +38,38 @@ def update(instance: models.Model, *names: str) -> None:
     )
     changes = ", ".join(f'"{field.column}" = %s' for field in fields)
     run(f"UPDATE {meta.db_table} SET {changes} WHERE id = %s", *values, instance.pk)
+
+
+def insert(
+    model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], **shared: Any
+) -> None:
+    """Rows with values for the fields in `names`. Every other field has one value for them all:
+    that in `shared`, or its default."""
+    database, pattern = connections[DEFAULT_DB_ALIAS], model(**shared)
+    own: list[Any] = [model._meta.get_field(name) for name in names]
+    others = [f for f in model._meta.concrete_fields if f not in own and not f.primary_key]
+    tail = [field.get_db_prep_save(field.pre_save(pattern, True), database) for field in others]
+    special = [(i, field) for i, field in enumerate(own) if not isinstance(field, PLAIN_FIELDS)]
+
+    def prepared(row: Sequence[Any]) -> list[Any]:
+        values = [*row, *tail]
+        for index, field in special:
+            values[index] = field.get_db_prep_save(values[index], database)
+        return values
+
+    columns = [f'"{field.column}"' for field in (*own, *others)]
+    marks = ", ".join(["%s"] * len(columns))
+    sql = f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({marks})"
+    remaining = map(prepared, rows)
+    with transaction.atomic(savepoint=False), database.cursor() as cursor:
+        while batch := list(itertools.islice(remaining, BATCH)):
+            cursor.executemany(sql, batch)
+
+
+def insert_instances(model: type[models.Model], instances: Iterable[models.Model]) -> None:
+    """As `bulk_create`, but they do not learn their ids, nor get a date."""
+    names = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
+    insert(model, names, map(operator.attrgetter(*names), instances))
 
 
 class Select:

@@ -1,4 +1,5 @@
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 from django.core.files import File
@@ -31,10 +32,14 @@ def fetch(name: str) -> bytes:
         return file.read()
 
 
+def chunks_of(name: str) -> Iterator[bytes]:
+    with default_storage.open(name) as file:
+        yield from file.chunks(1 << 20)
+
+
 def local_path(name: str, scratch: Path) -> Path:
     """Where a stored file can be read: where it lies, or else a copy in `scratch`."""
     if isinstance(default_storage, FileSystemStorage):
         return Path(default_storage.path(name))
-    with default_storage.open(name) as file:
-        write_atomically(copy := scratch / uuid.uuid4().hex, file.chunks())
+    write_atomically(copy := scratch / uuid.uuid4().hex, chunks_of(name))
     return copy

@@ -13,10 +13,10 @@ from ml.corpora.label_tables import match_rows, read_label_table
 from ml.corpora.layouts import Metadata
 from ml.corpora.naming import ClipFinder, base_name
 from ml.corpora.scanning import AudioFacts
-from webapp.corpora import audio_store, erasing
-from webapp.corpora.models import Clip, Corpus, FeatureTable
+from webapp.common.budget import expect
+from webapp.corpora import audio_store, erasing, overview
+from webapp.corpora.models import Clip, Corpus, FeatureTable, Overview
 
-CLIPPED = 0.001  # the share of samples at full scale from which a clip is flagged
 METADATA_FIELDS = list(vars(Metadata()))
 
 
@@ -29,6 +29,7 @@ class NewClip:
 
 
 def finder_for(clips: QuerySet[Any]) -> ClipFinder[int]:
+    expect("Matching the names", reads=4 * clips.count())
     return ClipFinder(clips.values_list("pk", "path"))
 
 
@@ -68,12 +69,15 @@ def add_clips(corpus: Corpus, arrivals: Sequence[NewClip]) -> dict[str, Any]:
             changed.append(clip)
     Clip.objects.bulk_create([clip for clip in imported if not clip.pk], batch_size=1000)
     _save_all(changed)
+    twins = (
+        overview.duplicates(corpus) if overview.refresh(corpus).duplicates else Clip.objects.none()
+    )
     return {
         "imported": len(imported),
         "repeated": repeated,
         "labels": dict(sorted(Counter(clip.label for clip in imported if clip.label).items())),
         "speakers": len({clip.speaker for clip in imported if clip.speaker}),
-        "duplicates": list(duplicates(corpus).order_by("path").values_list("path", flat=True)),
+        "duplicates": list(twins.order_by("path").values_list("path", flat=True)),
     }
 
 
@@ -88,18 +92,19 @@ def _save_all(changed: Sequence[Clip]) -> None:
     )
 
 
-def duplicates(corpus: Corpus) -> QuerySet[Clip]:
-    """Clips whose sound stands in the corpus under another name too."""
-    sounds = corpus.clips.exclude(audio=None).values("audio__fingerprint")
-    shared = sounds.annotate(copies=Count("pk")).filter(copies__gt=1).values("audio__fingerprint")
-    return corpus.clips.filter(audio__fingerprint__in=shared)
+def overview_of(corpus: Corpus) -> Overview:
+    if stored := Overview.objects.filter(corpus=corpus).first():
+        return stored
+    with transaction.atomic():
+        lock(corpus)
+        return overview.refresh(corpus)
 
 
 def search(corpus: Corpus, query: Mapping[str, Any]) -> QuerySet[Clip]:
     """`q` is sought in paths, texts and speakers. A filter's "-" means "unknown"."""
     flagged = {
-        "duplicate": duplicates(corpus),
-        "clipped": corpus.clips.filter(audio__clipped__gte=CLIPPED),
+        "duplicate": overview.duplicates(corpus),
+        "clipped": overview.clipped(corpus),
         "no audio": corpus.clips.filter(audio=None),
     }
     found = flagged.get(query.get("flag", ""), corpus.clips.all())
@@ -113,6 +118,11 @@ def search(corpus: Corpus, query: Mapping[str, Any]) -> QuerySet[Clip]:
     return found
 
 
+def change(chosen: QuerySet[Clip], field: str, value: str) -> int:
+    expect("Changing the clips", reads=2 * chosen.count())
+    return chosen.update(**{field: value})
+
+
 def counts_by(clips: QuerySet[Any], name: str) -> dict[str, int]:
     return dict(clips.order_by(name).values_list(name).annotate(Count("pk")))
 
@@ -120,6 +130,7 @@ def counts_by(clips: QuerySet[Any], name: str) -> dict[str, int]:
 @transaction.atomic
 def apply_label_table(*, corpus: Corpus, content: bytes) -> tuple[int, list[str]]:
     """How many clips the table describes, and the names in it that match none."""
+    expect("Applying the table", writes=corpus.clips.count())
     lock(corpus)
     matched, unmatched = match_rows(read_label_table(content), finder_for(corpus.clips.all()))
     changed = [clip for clip in corpus.clips.all() if clip.pk in matched]

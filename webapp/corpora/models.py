@@ -106,8 +106,24 @@ class Clip(ClipFacts):
 
     corpus = models.ForeignKey(Corpus, models.CASCADE, related_name="clips")
 
+    class Meta:
+        indexes = [models.Index(fields=["corpus", name]) for name in ("label", "speaker", "audio")]
+
     def __str__(self) -> str:
         return self.path
+
+
+class Overview(models.Model):
+    """What a corpus's sound adds up to."""
+
+    corpus = models.OneToOneField(Corpus, models.CASCADE, primary_key=True, related_name="+")
+    seconds = models.FloatField()
+    durations = models.JSONField()  # each bin's name and its number of clips, in order
+    duplicates = models.PositiveIntegerField()
+    clipped = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"Overview of {self.corpus}"
 
 
 class Import(models.Model):

@@ -18,6 +18,7 @@ from ml.corpora.scanning import examine
 from ml.emotions import canonical_label
 from ml.errors import InputError
 from ml.machine import write_atomically
+from webapp.common.storage import chunks_of
 from webapp.corpora import audio_store, clips
 from webapp.corpora.models import Corpus, Recording
 from webapp.jobs import services as jobs
@@ -66,8 +67,7 @@ def analyse(claim: Claim, *, recording_id: int) -> None:
 def listening_copy(recording: Recording) -> Path:
     path = settings.CACHE_ROOT / f"{recording.stored_as}.flac"
     if not path.exists():
-        with default_storage.open(f"{recording.stored_as}.flac") as stored:
-            write_atomically(path, stored.chunks())
+        write_atomically(path, chunks_of(f"{recording.stored_as}.flac"))
     return path
 
 

@@ -9,7 +9,7 @@ from ml.methods.contract import Method
 from ml.methods.options import OptionSpec, describe
 from ml.papers import PAPERS
 from webapp.accounts.models import User
-from webapp.common.forms import read_upload
+from webapp.common.forms import read_table_upload
 from webapp.corpora.models import Corpus
 from webapp.experiments import planning, suites
 from webapp.listening import statistics
@@ -143,7 +143,7 @@ class LaunchForm(forms.Form):
 
     def requests(self) -> list[planning.Request]:
         data = self.cleaned_data
-        folds = read_upload(data["folds"]) if data["protocol"] == "file" else None
+        folds = read_table_upload(data["folds"]) if data["protocol"] == "file" else None
         requests = [
             planning.Request(
                 self.dataset,

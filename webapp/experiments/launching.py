@@ -10,7 +10,7 @@ from ml.errors import InputError
 from ml.machine import gpu_names
 from webapp.experiments import training
 from webapp.experiments.models import Fold, Run, Suite
-from webapp.experiments.planning import Plan, Request, plan
+from webapp.experiments.planning import Plan, Request, plan_all
 from webapp.jobs import services as jobs
 from webapp.jobs.models import Job, Queue
 
@@ -33,7 +33,7 @@ def launch(
     plan: Plan, *, queue: str, device: str = "auto", suite: Suite | None = None, variant: str = ""
 ) -> Run:
     """Record the run, with a job for each fold. A suite's runs fit their model only on request."""
-    request = plan.request
+    request, split = plan.request, plan.split
     run = Run.objects.create(
         dataset=request.test_on or request.dataset,
         trained_on=request.test_on and request.dataset,
@@ -41,10 +41,10 @@ def launch(
         settings=asdict(plan.options),
         sweep=plan.sweep,
         labels=plan.labels,
-        protocol=plan.protocol,
-        caveats=plan.caveats,
-        protocol_title=plan.title,
-        is_speaker_independent=plan.is_speaker_independent,
+        protocol=split.protocol,
+        caveats=plan.options.caveats + split.caveats,
+        protocol_title=split.title,
+        is_speaker_independent=split.is_speaker_independent,
         seed=request.seed,
         device=device,
         feature_table=plan.table,
@@ -56,7 +56,7 @@ def launch(
     )
     if not suite and not request.test_on:
         add_model_job(run, queue)  # the longest job first, so that no core waits for it at the end
-    for name, test_rows in plan.folds.items():
+    for name, test_rows in split.folds.items():
         fold = Fold.objects.create(run=run, name=name, test_rows=test_rows)
         fold.job = jobs.new_job(
             training.run_fold, queue=queue, group=run.job_group, fold_id=fold.pk
@@ -84,10 +84,11 @@ def fit_on_request(run: Run) -> None:
         jobs.wake([add_model_job(run, choose_queue("auto"))])
 
 
-@transaction.atomic
 def queue_runs(requests: Sequence[Request], device: str) -> list[Run]:
     """All of them go to the workers, or none does."""
     queue = choose_queue(device)
-    runs = [launch(plan(request), queue=queue, device=device) for request in requests]
-    jobs.wake([job for run in runs for job in run.jobs])
+    plans = plan_all(requests)
+    with transaction.atomic():
+        runs = [launch(each, queue=queue, device=device) for each in plans]
+        jobs.wake([job for run in runs for job in run.jobs])
     return runs

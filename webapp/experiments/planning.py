@@ -1,22 +1,20 @@
 """What a request to train amounts to. All that can be refused is refused here."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from typing import Any
 
-from django.db.models import Sum
-
-from ml.corpora.clip_tables import read_folds
 from ml.encoders.sources import is_folder
 from ml.errors import InputError, some
 from ml.evaluation import protocols, sweeps
 from ml.methods import get_method
 from ml.methods.contract import Method
 from ml.methods.options import Options
-from webapp.corpora.clips import finder_for
+from webapp.common.budget import expect
 from webapp.corpora.models import FeatureTable
-from webapp.experiments.examples import examples_of, model_labelled, rows_of
+from webapp.experiments import splitting
+from webapp.experiments.examples import rows_of
 from webapp.listening.models import Dataset
 
 PROTOCOLS = {
@@ -56,11 +54,7 @@ class Plan:
     options: Options
     sweep: list[dict[str, Any]]
     labels: list[str]
-    protocol: str
-    title: str
-    caveats: list[str]
-    folds: dict[str, list[int]]  # the ids of each fold's held-out rows
-    is_speaker_independent: bool
+    split: splitting.Split
     table: FeatureTable | None
     # In CPU seconds.
     feature_cost: float
@@ -68,76 +62,60 @@ class Plan:
     fold_cost: float  # of all the folds
 
 
-def plan(request: Request) -> Plan:
-    method, tested = get_method(request.method), request.test_on or request.dataset
+def plan_all(requests: Sequence[Request]) -> list[Plan]:
+    """Those that differ only in their options share the work of selecting and splitting."""
+    kinds = {(r.dataset, r.test_on, r.method, r.protocol, r.seed) for r in requests}
+    sizes = (dataset.size + (other.size if other else 0) for dataset, other, *_ in kinds)
+    expect("Planning the runs", writes=sum(sizes))
+    select, split = cache(splitting.Selection), cache(splitting.split)
+    return [_plan(request, select, split) for request in requests]
+
+
+def _plan(
+    request: Request,
+    select: Callable[..., splitting.Selection],
+    make_split: Callable[..., splitting.Split],
+) -> Plan:
+    method = get_method(request.method)
     candidates = sweeps.candidates(method.options, request.settings, request.sweep)
     if not 0 <= request.seed <= MAX_SEED:
         raise InputError(f"The seed must be from 0 to {MAX_SEED}.")
-    labels = _labels(request)
+    labels = tuple(_labels(request))
     table = _table(request) if any(map(method.uses_table, candidates)) else None
-    by_id = examples_of(tested, labels, table, request.test_on and request.dataset)
-    ids, examples = list(by_id), list(by_id.values())
+    selection = select(request.dataset, request.test_on, labels, table)
     for options in candidates:
-        method.check(options, examples)
+        method.check(options, selection.examples)
         encoder = getattr(options, "encoder", "")
         if encoder and is_folder(encoder) and not request.may_read_folders:
             raise InputError(
                 "Name the encoder as on the hub, like openai/whisper-base. "
                 "Only a site admin, or the command line, may name a folder."
             )
-
-    name, protocol = _protocol(request, method, ids, labels)
-    folds = protocols.make_folds(protocol, examples, request.seed)
-    independent = protocols.is_speaker_independent(examples, folds)
-    unscored = model_labelled(tested)
-    held_out = {fold.name: [ids[index] for index in fold.test] for fold in folds}
-    held_out = {fold: rows for fold, rows in held_out.items() if not unscored.issuperset(rows)}
-    if not held_out:
-        raise InputError("Only model-labelled clips are left to test on, and they are no truth.")
-    title, caveats = protocol.title, candidates[0].caveats
-    if withdrawn := sum(each.facts.get("withdrawn", 0) for each in {tested, request.dataset}):
-        caveats.append(f"without {withdrawn} withdrawn clips")
-    if request.test_on:
-        title = f"Trained on {request.dataset.corpus.name[:32]}, {str(request.dataset).lower()}"
-        held_out = {"Test": held_out.popitem()[1]}
-    elif name == "file":
-        caveats.append(split_name(list(held_out.values())))
-    elif isinstance(protocol, protocols.HeldOutSpeakers) and not independent:
-        title = "Recordings held out (speakers unknown)"
-
-    seconds = rows_of(request.dataset, labels).aggregate(total=Sum("audio__seconds"))["total"]
+    split = make_split(selection, *_protocol(request, method), request.seed)
     costs = [
-        [seconds * len(each.training_conditions) * cost for cost in method.cost(each)]
+        [selection.seconds * len(each.training_conditions) * cost for cost in method.cost(each)]
         for each in candidates
     ]
     fits = [fit for _, fit in costs]
     fit_cost = max(fits) + (sum(fits) * (sweeps.INNER_FOLDS - 1) if len(fits) > 1 else 0)
+    trained = [1 - len(rows) / len(selection.examples) for rows in split.folds.values()]
     return Plan(
         request,
         method,
         candidates[0],
         _differences(candidates),
-        labels=sorted({example.label for example in examples}),
-        protocol=name,
-        title=title,
-        caveats=caveats,
-        folds=held_out,
-        is_speaker_independent=independent,
-        table=table,
+        sorted({example.label for example in selection.examples}),
+        split,
+        table,
         feature_cost=max(features for features, _ in costs),
         fit_cost=fit_cost,
-        fold_cost=sum(fit_cost * (1 - len(f.test) / len(ids)) + SECONDS_PER_FOLD for f in folds),
+        fold_cost=sum(fit_cost * share + SECONDS_PER_FOLD for share in trained),
     )
 
 
 def check_seeds(seeds: int) -> None:
     if not 1 <= seeds <= MOST_SEEDS:
         raise InputError(f"The number of seeds is from 1 to {MOST_SEEDS}.")
-
-
-def split_name(folds: Sequence[Sequence[int]]) -> str:
-    """Tells one file of folds from another."""
-    return f"split {hashlib.sha256(repr(sorted(map(sorted, folds))).encode()).hexdigest()[:6]}"
 
 
 def _labels(request: Request) -> list[str]:
@@ -166,16 +144,12 @@ def _table(request: Request) -> FeatureTable:
 
 
 def _protocol(
-    request: Request, method: Method[Any], ids: Sequence[int], labels: Sequence[str]
-) -> tuple[str, protocols.Protocol]:
+    request: Request, method: Method[Any]
+) -> tuple[str, protocols.Protocol | bytes | None]:
     if request.test_on:
-        taught = rows_of(request.dataset, labels).count()
-        sides = {index: "test" if index >= taught else "" for index in range(len(ids))}
-        return "across", protocols.GivenFolds(sides)
+        return "across", None
     if request.folds_file is not None:
-        given = read_folds(request.folds_file, finder_for(request.dataset.rows.all()))
-        by_position = {index: given[pk] for index, pk in enumerate(ids) if pk in given}
-        return "file", protocols.GivenFolds(by_position)
+        return "file", request.folds_file
     named: dict[str, protocols.Protocol] = {
         "speakers": protocols.HeldOutSpeakers(),
         "paper": method.paper_protocol,

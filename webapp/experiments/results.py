@@ -10,7 +10,10 @@ from django.db import transaction
 from ml.errors import InputError
 from ml.evaluation import metrics
 from ml.methods.contract import Trace
+from webapp.common.budget import expect
+from webapp.common.statements import insert, select
 from webapp.experiments.models import COMBINATIONS, Prediction, Run, Suite
+from webapp.listening.columns import column
 
 MOST_MEMBERS = 50
 
@@ -18,19 +21,16 @@ MOST_MEMBERS = 50
 def store_predictions(
     run: Run, row_ids: Sequence[int], probabilities: np.ndarray, traces: Sequence[Trace] = ()
 ) -> None:
-    predictions = [
-        Prediction(
-            run=run,
-            row_id=pk,
-            label=run.labels[row.argmax()],
-            confidence=float(row.max()),
-            packed=row.tobytes(),
-        )
-        for pk, row in zip(row_ids, probabilities.astype("<f4"), strict=True)
-    ]
-    for prediction, trace in zip(predictions, traces, strict=False):
-        prediction.trace = vars(trace)
-    Prediction.objects.bulk_create(predictions, batch_size=2000)
+    packed = probabilities.astype("<f4")
+    columns: dict[str, Sequence[object]] = {
+        "row": row_ids,
+        "label": [run.labels[index] for index in packed.argmax(axis=1).tolist()],
+        "confidence": packed.max(axis=1).tolist(),
+        "packed": [row.tobytes() for row in packed],
+    }
+    if traces:
+        columns["trace"] = [vars(trace) for trace in traces]
+    insert(Prediction, list(columns), zip(*columns.values(), strict=True), run=run)
 
 
 @dataclass(frozen=True)
@@ -46,16 +46,15 @@ class Results:
 
     def __init__(self, run: Run) -> None:
         self.run, self.labels = run, run.labels
-        rows = run.predictions.order_by("row").values_list(
-            "row", "row__label", "row__speaker", "packed"
-        )
-        ids, truth, speakers, packed = zip(*rows, strict=True)
-        self.clips, self.rows, self.speakers = len(ids), np.array(ids), np.array(speakers, str)
-        self.truth = self._indices(truth)
-        self.probabilities = np.frombuffer(b"".join(packed), "<f4").reshape(self.clips, -1)
+        found = select(run.predictions.order_by("row").values_list("row", "packed"))
+        self.clips, self.rows = len(found), np.array([row for row, _ in found])
+        packed = b"".join([probabilities for _, probabilities in found])
+        self.probabilities = np.frombuffer(packed, "<f4").reshape(self.clips, -1)
+        self._positions = np.searchsorted(column(run.dataset, "pk").astype(int), self.rows)
+        self.truth = self._indices(self.column("label"))
         self.predicted = self.probabilities.argmax(axis=1)
         self.confusion = metrics.confusion_matrix(self.truth, self.predicted, len(self.labels))
-        self.chance = 1 / len(set(truth))
+        self.chance = 1 / np.count_nonzero(self.confusion.sum(axis=1))
         self.uar, self.accuracy = metrics.uar(self.confusion), metrics.accuracy(self.confusion)
 
     def _indices(self, labels: Sequence[str]) -> np.ndarray:
@@ -64,7 +63,11 @@ class Results:
 
     def column(self, field: str) -> list:
         """A field of the dataset's rows."""
-        return list(self.run.predictions.order_by("row").values_list(f"row__{field}", flat=True))
+        return column(self.run.dataset, field)[self._positions].tolist()
+
+    @cached_property
+    def speakers(self) -> np.ndarray:
+        return np.array(self.column("speaker"), str)
 
     @cached_property
     def intervals(self) -> metrics.Intervals:
@@ -85,27 +88,23 @@ class Results:
             return None
         before = self.column("before_review")
         truth = np.where(np.array(before) == "", self.truth, self._indices(before))
-        return self._score("", truth[truth >= 0], self.predicted[truth >= 0])
+        known = truth >= 0
+        confusion = metrics.confusion_matrix(truth[known], self.predicted[known], len(self.labels))
+        return GroupScore("", int(known.sum()), metrics.uar(confusion), metrics.accuracy(confusion))
 
     def by_label(self) -> list[tuple[str, metrics.ClassScore]]:
         return list(zip(self.labels, metrics.class_scores(self.confusion), strict=True))
 
-    def by(self, values: Sequence[str] | np.ndarray) -> list[GroupScore]:
+    def by(self, values: Sequence[str]) -> list[GroupScore]:
         """The score among the clips that share each value, but for ""."""
-        order = np.argsort(values, kind="stable")
-        names, starts = np.unique(np.asarray(values)[order], return_index=True)
-        return [
-            self._score(name, self.truth[own], self.predicted[own])
-            for name, own in zip(names.tolist(), np.split(order, starts[1:]), strict=True)
-            if name
-        ]
+        names = sorted(set(values))
+        index = {name: position for position, name in enumerate(names)}
+        groups, size = np.array([index[value] for value in values]), len(self.labels)
+        scores = metrics.group_scores(self.truth, self.predicted, groups, size)
+        return [GroupScore(name, *own) for name, own in zip(names, scores, strict=True) if name]
 
     def by_speaker(self) -> list[GroupScore]:
-        return self.by(self.speakers)
-
-    def _score(self, name: str, truth: np.ndarray, predicted: np.ndarray) -> GroupScore:
-        confusion = metrics.confusion_matrix(truth, predicted, len(self.labels))
-        return GroupScore(name, len(truth), metrics.uar(confusion), metrics.accuracy(confusion))
+        return self.by(self.column("speaker"))
 
 
 def finished(run: Run) -> Results:
@@ -128,6 +127,7 @@ def combine(
     members: Sequence[Run], how: str, *, suite: Suite | None = None, variant: str = ""
 ) -> Run:
     """A run whose probabilities join those of `members`, once all have finished."""
+    expect("Combining the runs", reads=sum(3 * run.dataset.size for run in members))
     shapes = {(run.dataset_id, tuple(run.labels), _tested_rows(run)) for run in members}
     if len(shapes) != 1 or not 2 <= len(set(members)) == len(members) <= MOST_MEMBERS:
         raise InputError(

@@ -6,6 +6,7 @@ from typing import Any
 
 from ml.errors import InputError
 from ml.tables import write_csv
+from webapp.common.budget import expect
 from webapp.experiments.examples import rows_of
 from webapp.experiments.models import Run
 from webapp.experiments.planning import Request
@@ -18,6 +19,7 @@ FIELDS |= {"sweep": list, "folds": dict, "clips": str, "format": int}
 
 def fingerprint(dataset: Dataset, labels: list[str]) -> str:
     """Equal for datasets with the same clips, labels and speakers, on any site."""
+    expect("Going through the dataset", reads=dataset.size)
     rows = rows_of(dataset, labels).values_list("audio", "label", "speaker")
     return hashlib.sha256(repr(list(rows)).encode()).hexdigest()[:16]
 

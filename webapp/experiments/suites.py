@@ -3,6 +3,7 @@
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import partial
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -11,10 +12,14 @@ from ml.errors import InputError
 from ml.methods import get_method
 from ml.methods.options import describe
 from ml.papers import PAPERS, Variant
+from webapp.common.budget import expect
 from webapp.experiments import launching, planning, results
 from webapp.experiments.models import PRODUCT, Run, Suite
+from webapp.jobs import services as jobs
 from webapp.jobs.models import Job
 from webapp.listening.models import Dataset
+
+ROWS_PER_RUN = 200  # what recording a run with its folds and jobs costs
 
 
 @dataclass(frozen=True)
@@ -57,36 +62,46 @@ def _requests(choice: Choice) -> dict[str, list[planning.Request]]:
 
 def estimate(choice: Choice) -> float:
     """In CPU seconds. It also refuses a dataset that does not suit the paper."""
-    plans = [planning.plan(request) for own in _requests(choice).values() for request in own]
+    plans = planning.plan_all([request for own in _requests(choice).values() for request in own])
     features = max(plan.feature_cost for plan in plans)
     return features + choice.seeds * sum(plan.fold_cost for plan in plans)
 
 
-@transaction.atomic
 def launch(choice: Choice, *, queue: str, device: str = "auto") -> Suite:
     requests = _requests(choice)
-    suite = choice.dataset.suites.create(
-        paper_name=choice.paper,
-        seeds=choice.seeds,
-        with_speakers=choice.with_speakers,
-        with_additions=choice.with_additions,
-    )
-    for seed in range(choice.seeds):
-        runs: dict[str, list[Run]] = {}
-        for variant in _variants(choice):
-            if variant.product_of:
-                for pair in zip(*(runs[title] for title in variant.product_of), strict=True):
-                    results.combine(pair, PRODUCT, suite=suite, variant=variant.title)
-                continue
-            plans = [
-                planning.plan(replace(request, seed=seed)) for request in requests[variant.title]
-            ]
-            runs[variant.title] = [
-                launching.launch(
-                    plan, queue=queue, device=device, suite=suite, variant=variant.title
-                )
-                for plan in plans
-            ]
+    wanted = [
+        (seed, title, replace(request, seed=seed))
+        for seed in range(choice.seeds)
+        for title, own in requests.items()
+        for request in own
+    ]
+    expect("Planning the runs", writes=len(wanted) * (choice.dataset.size // 10 + ROWS_PER_RUN))
+    plans = defaultdict(list)
+    planned = planning.plan_all([request for *_, request in wanted])
+    for (seed, title, _), plan in zip(wanted, planned, strict=True):
+        plans[seed, title].append(plan)
+    with transaction.atomic():
+        suite = choice.dataset.suites.create(
+            paper_name=choice.paper,
+            seeds=choice.seeds,
+            with_speakers=choice.with_speakers,
+            with_additions=choice.with_additions,
+        )
+        start = partial(launching.launch, queue=queue, device=device, suite=suite)
+        for seed in range(choice.seeds):
+            runs: dict[str, list[Run]] = {}
+            for variant in _variants(choice):
+                title = variant.title
+                runs[title] = [start(plan, variant=title) for plan in plans[seed, title]]
+                for pair in zip(*(runs[factor] for factor in variant.product_of), strict=True):
+                    results.combine(pair, PRODUCT, suite=suite, variant=title)
+    return suite
+
+
+def queue(choice: Choice) -> Suite:
+    """For the workers."""
+    suite = launch(choice, queue=launching.choose_queue("auto"))
+    jobs.wake(list(jobs_of(suite)))
     return suite
 
 

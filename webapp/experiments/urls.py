@@ -12,5 +12,6 @@ urlpatterns = [
     path("runs/<int:pk>/act/", runs.act, name="run_action"),
     path("runs/<int:pk>/predict/", runs.predict, name="predict"),
     path("datasets/<int:pk>/reproduce/", suites.reproduce, name="reproduce"),
+    path("datasets/<int:pk>/reproduce/offers/", suites.offers, name="offers"),
     path("reproductions/<int:pk>/", suites.suite, name="suite"),
 ]

@@ -24,7 +24,8 @@ UNFINISHED = (State.QUEUED, State.RUNNING)
 
 
 class Job(models.Model):
-    handler = models.CharField(max_length=200)  # "module:function", given a Claim and `arguments`
+    # "module:function", which is given a Claim and `arguments`
+    handler = models.CharField(max_length=200, db_index=True)
     arguments = models.JSONField(default=dict)
     queue = models.CharField(max_length=8, choices=Queue)
     group = models.CharField(max_length=40, blank=True, db_index=True)  # jobs that fail together

@@ -14,9 +14,13 @@ MOST_CRASHES = 3
 logger = logging.getLogger(__name__)
 
 
+def name_of(handler: Any) -> str:
+    return f"{handler.__module__}:{handler.__name__}"
+
+
 def new_job(handler: Any, *, queue: str, group: str = "", **arguments: Any) -> Job:
     """Record a job. A worker starts it after `wake`, or at the next sweep."""
-    name = f"{handler.__module__}:{handler.__name__}"
+    name = name_of(handler)
     return Job.objects.create(handler=name, queue=queue, group=group, arguments=arguments)
 
 

@@ -25,6 +25,7 @@ from webapp.jobs.running import WORKER_VARIABLE
 
 SWEEP_SECONDS = 3.0
 TRAINING_NICENESS = 10  # the site stays quick while every core trains
+SHORT_SLOTS = 2  # so that a page need not wait for a long import
 BYTES_PER_SLOT = 2 << 30
 logger = logging.getLogger(__name__)
 
@@ -72,7 +73,11 @@ def celery_worker(queue: str, number: int, device: str) -> Child:
 
 
 def workers_for(queues: Sequence[str], slots: int) -> list[Child]:
-    devices = {Queue.SHORT: ["CPU"], Queue.CPU: ["CPU"] * slots, Queue.GPU: gpu_names()}
+    devices = {
+        Queue.SHORT: ["CPU"] * SHORT_SLOTS,
+        Queue.CPU: ["CPU"] * slots,
+        Queue.GPU: gpu_names(),
+    }
     return [
         celery_worker(queue, number, device)
         for queue in devices

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ml.consensus.votes import Ballot
+from webapp.common.budget import expect
 from webapp.listening.models import Participant, Study, Vote, VoteQuerySet
 
 Ballots = dict[int, list[Ballot]]  # by clip id
@@ -21,8 +22,14 @@ def ballots_of(votes: VoteQuerySet, pseudonyms: dict[int, str] | None = None) ->
     return {clip: list(own.values()) for clip, own in named.items()}
 
 
+def votes_in(studies: Sequence[Study]) -> int:
+    """On record, whether or not they count."""
+    return Vote.objects.filter(study__in=studies).count()
+
+
 def ballots_in(studies: Sequence[Study], *, blind_only: bool = False) -> Ballots:
     """The studies' votes, pooled. A person has one pseudonym in all of them."""
+    expect("Counting the votes", reads=votes_in(studies))
     first_seat: dict[object, int] = {}
     pseudonyms = {
         pk: f"listener-{first_seat.setdefault(user or ('seat', same_as or pk), pk)}"

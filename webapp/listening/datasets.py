@@ -1,8 +1,8 @@
 """From votes to a frozen dataset."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import KW_ONLY, asdict, dataclass
 from functools import cached_property
 
 from django.db import transaction
@@ -11,10 +11,12 @@ from django.db.models import Max, Sum
 from ml.consensus.rules import NO_INTENDED, NO_VOTES, Decision, Rule, apply_rule
 from ml.consensus.votes import Tally
 from ml.errors import InputError
+from webapp.common.budget import expect
+from webapp.common.statements import insert_instances
 from webapp.corpora import clips
 from webapp.corpora.models import Corpus
 from webapp.listening import statistics
-from webapp.listening.ballots import Ballots, ballots_in
+from webapp.listening.ballots import Ballots, ballots_in, votes_in
 from webapp.listening.models import Dataset, DatasetRow, Item, Kind, LabelSource, ModelLabel, Study
 
 
@@ -53,12 +55,14 @@ class Recipe:
     corpus: Corpus
     rule: Rule
     studies: Sequence[Study]
+    _: KW_ONLY
     blind_only: bool = False
     with_model_labels: bool = False  # for clips that have no other
 
 
 def preview(recipe: Recipe) -> Preview:
     corpus, rule, studies = recipe.corpus, recipe.rule, recipe.studies
+    expect("Applying the rule", reads=votes_in(studies) + 3 * corpus.clips.count())
     ballots = ballots_in(studies, blind_only=recipe.blind_only)
     outcomes = apply_rule(
         rule, ballots, dict(corpus.clips.order_by("path", "pk").values_list("pk", "label"))
@@ -82,7 +86,9 @@ def preview(recipe: Recipe) -> Preview:
 
 
 def freeze(recipe: Recipe) -> Dataset:
-    corpus, rule, studies, chosen = recipe.corpus, recipe.rule, recipe.studies, preview(recipe)
+    corpus, rule, studies = recipe.corpus, recipe.rule, recipe.studies
+    expect("Freezing the dataset", reads=votes_in(studies), writes=corpus.clips.count())
+    chosen = preview(recipe)
     if not chosen.labels:
         reasons = "; ".join(
             f"{reason.lower()}: {count}" for reason, count in chosen.dropped.items()
@@ -115,14 +121,14 @@ def freeze(recipe: Recipe) -> Dataset:
         elif clip.pk in before_review:
             row.label_source, row.before_review = LabelSource.REVIEW, before_review[clip.pk]
         rows.append(row)
-    agreement, audited_only = statistics.measure(corpus, studies, chosen.ballots)
+    tallies = {clip: tally for clip, (_, tally) in chosen.outcomes.items()}
     dataset = Dataset(
         corpus=corpus,
         rule_settings=asdict(rule),
         votes_from=", ".join(study.title for study in studies)[:500] if chosen.ballots else "",
         dropped=chosen.dropped,
         facts={
-            "agreement": asdict(agreement) | {"audited_only": audited_only},
+            "agreement": statistics.agreement_in(studies, tallies),
             "unfinished": chosen.unfinished,
         },
     )
@@ -155,14 +161,27 @@ def store(dataset: Dataset, rows: Sequence[DatasetRow]) -> Dataset:
         "without_audio": sum(row.audio_id is None for row in rows),
         "reviewed": sum(row.label_source == LabelSource.REVIEW for row in rows),
         "model_labelled": sum(row.label_source == LabelSource.MODEL for row in rows),
+        "intended_shares": _intended_shares(rows),
     }
     dataset.save()
     for row in rows:
-        row.pk, row.dataset = None, dataset
-    DatasetRow.objects.bulk_create(rows, batch_size=1000)
+        row.dataset_id = dataset.pk
+    insert_instances(DatasetRow, rows)
     dataset.seconds = dataset.rows.aggregate(total=Sum("audio__seconds", default=0))["total"]
     dataset.save()
     return dataset
+
+
+def _intended_shares(rows: Sequence[DatasetRow]) -> dict[str, tuple[int, float]]:
+    """For each intended label: its clips with votes, and the sum of their shares for it.
+
+    The clips that a model had reviewed are no fair sample, and are left out.
+    """
+    shares_of = defaultdict(list)
+    for row in rows:
+        if row.intended and row.shares and not row.before_review:
+            shares_of[row.intended].append(row.shares.get(row.intended, 0))
+    return {label: (len(shares), sum(shares)) for label, shares in shares_of.items()}
 
 
 def newest(corpus: Corpus, number: int | None = None) -> Dataset:
@@ -186,6 +205,7 @@ class Difference:
 
 def compare(first: Dataset, second: Dataset) -> tuple[int, list[Difference]]:
     """How many clips have the same label in both, and all the others."""
+    expect("Comparing the datasets", reads=first.size + second.size)
     columns = ("clip", "path", "label")
     before, after = (
         {

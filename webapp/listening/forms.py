@@ -2,6 +2,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from django import forms
+from django.db.models import Exists, OuterRef
 from django.utils.html import format_html_join
 
 from ml.consensus.rules import RULES, Rule
@@ -9,7 +10,8 @@ from ml.consensus.votes import NON_LABELS, canonical_answer
 from ml.emotions import parse_labels
 from ml.errors import InputError
 from webapp.corpora.models import Corpus
-from webapp.listening.models import ModelLabel, Study
+from webapp.listening import datasets
+from webapp.listening.models import ModelLabel, Study, Vote
 from webapp.listening.scales import parse_scales
 
 MOST_LABELS = 30
@@ -71,11 +73,10 @@ class FreezeForm(RuleForm):
 
     def __init__(self, corpus: Corpus, asked: dict[str, Any]) -> None:
         """Always bound: what is not `asked` comes from the chosen or the newest study."""
+        self.corpus = corpus
         studies = {str(study.pk): study for study in corpus.studies.order_by("pk")}
-        voted = [
-            study for study in studies.values() if not study.reviews_id and study.votes.exists()
-        ]
-        usual = studies.get(asked.get("study", "")) or (voted[-1] if voted else None)
+        voted = corpus.studies.filter(Exists(Vote.objects.filter(study=OuterRef("pk"))))
+        usual = studies.get(asked.get("study", "")) or voted.filter(reviews=None).last()
         defaults = {
             name: self.base_fields[name].prepare_value(value)
             for name, value in self.values_of(usual.rule if usual else Rule("intended")).items()
@@ -87,6 +88,15 @@ class FreezeForm(RuleForm):
         self.mark_fields()
         if not ModelLabel.objects.filter(clip__corpus=corpus).exists():
             del self.fields["with_model_labels"]
+
+    def recipe(self) -> datasets.Recipe:
+        return datasets.Recipe(
+            self.corpus,
+            self.chosen_rule(),
+            datasets.studies_of(self.corpus, self.cleaned_data["study"]),
+            blind_only=self.cleaned_data["blind_only"],
+            with_model_labels=self.cleaned_data.get("with_model_labels", False),
+        )
 
 
 class StudyForm(forms.ModelForm, RuleForm):

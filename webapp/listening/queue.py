@@ -89,10 +89,8 @@ def _choose(participant: Participant) -> tuple[Item, str] | None:
 
 def _next_counted(participant: Participant) -> Item | None:
     """The first from a random point in the queue, found by an index however long the queue is."""
-    start = 0.0 if participant.study.is_ordered else random.random()
-    return turn_queries.first_unheard(participant, start) or turn_queries.first_unheard(
-        participant, 0.0
-    )
+    starts = [0.0] if participant.study.is_ordered else [random.random(), 0.0]
+    return next(filter(None, (turn_queries.first_unheard(participant, at) for at in starts)), None)
 
 
 def has_more(participant: Participant) -> bool:

@@ -3,13 +3,14 @@
 import math
 import random
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from django.db import transaction
 
 from ml.consensus.rules import apply_rule
 from ml.consensus.votes import Tally
 from ml.errors import InputError
+from webapp.common.budget import expect
 from webapp.corpora.models import Corpus
 from webapp.listening import datasets, statistics, studies
 from webapp.listening.ballots import ballots_in
@@ -31,16 +32,10 @@ def _new_study(corpus: Corpus, labels: Sequence[str], **fields: object) -> Study
     return study
 
 
-def _queue(study: Study, items: Sequence[Item]) -> None:
-    for item in items:
-        item.study = study
-        item.reschedule(study)
-    Item.objects.bulk_create(items, batch_size=2000)
-
-
 @transaction.atomic
 def open_review(dataset: Dataset, doubted: Collection[int]) -> Study:
     """A study of the clips with these ids, and of random others from `dataset`."""
+    expect("Opening the study", reads=dataset.size, writes=len(doubted))
     present = set(
         dataset.rows.exclude(audio=None).exclude(clip=None).values_list("clip", flat=True)
     )
@@ -50,7 +45,9 @@ def open_review(dataset: Dataset, doubted: Collection[int]) -> Study:
     wanted = max(math.ceil(CONTROLS * len(chosen)), FEWEST_CONTROLS)
     controls = set(random.sample(others, min(wanted, len(others))))
     study = _new_study(dataset.corpus, list(dataset.labels), reviews=dataset)
-    _queue(study, [Item(clip_id=pk, is_control=pk in controls) for pk in sorted(chosen | controls)])
+    studies.enqueue(
+        study, [Item(clip_id=pk, is_control=pk in controls) for pk in sorted(chosen | controls)]
+    )
     return study
 
 
@@ -64,7 +61,7 @@ def open_least_certain_first(
     for item in random.sample(items, round(len(items) * CONTROLS / (1 + CONTROLS))):
         item.rank, item.is_control = random.random(), True
     study = _new_study(corpus, labels, is_ordered=True)
-    _queue(study, items)
+    studies.enqueue(study, items)
     return study
 
 
@@ -104,6 +101,7 @@ def apply(study: Study) -> Dataset:
     """
     if not (base := study.reviews):
         raise InputError(f"“{study}” is not a review of a dataset.")
+    expect("Freezing the dataset", writes=2 * base.size)
     if not (verdicts := _verdicts(study)):
         raise InputError(
             f"No clip is decided yet. Each needs {study.votes_per_clip} votes, "
@@ -120,8 +118,7 @@ def apply(study: Study) -> Dataset:
             row.shares = Tally.of(row.cast).shares
     facts = dict(base.facts)
     if not base.votes_from:
-        agreement, audited_only = statistics.measure(base.corpus, [study], ballots)
-        facts["agreement"] = asdict(agreement) | {"audited_only": audited_only}
+        facts["agreement"] = statistics.agreement_in([study])
     revised = Dataset(
         corpus=base.corpus,
         rule_settings=base.rule_settings,

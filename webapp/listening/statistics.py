@@ -2,34 +2,41 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from django.db.models import Count, F, Q, Sum
+from django.db.models import Count, F, IntegerField, Q, Sum
 from django.db.models.functions import Least
 
 from ml.consensus import agreement
 from ml.consensus.votes import Tally
 from ml.emotions import Point
 from ml.errors import InputError
-from webapp.corpora.models import Corpus
-from webapp.listening.ballots import Ballots, ballots_in
+from webapp.common.budget import expect
+from webapp.corpora.models import Clip
+from webapp.listening.ballots import ballots_in
 from webapp.listening.models import Dataset, Item, Kind, Participant, Study, Vote
 
 PAD = ("pleasure", "arousal", "dominance")
 
 
-def progress(study: Study) -> dict[str, Any]:
-    planned = study.votes_per_clip
-    totals = study.items.filter(kind=Kind.COUNTED).aggregate(
-        clips=Count("pk"),
-        cast=Sum(Least("votes", planned), default=0),
-        complete=Count("pk", filter=Q(votes__gte=planned) | Q(is_stopped=True)),
-        stopped=Count("pk", filter=Q(is_stopped=True)),
-        saved=Sum(planned - F("votes"), filter=Q(is_stopped=True), default=0),
-    )
-    wanted = totals["clips"] * planned
+def progress_of(studies: Sequence[Study]) -> list[dict[str, Any]]:
+    planned, is_stopped = F("study__votes_per_clip"), Q(is_stopped=True)
+    sums = {
+        "clips": Count("pk"),
+        "cast": Sum(Least("votes", planned, output_field=IntegerField()), default=0),
+        "complete": Count("pk", filter=Q(votes__gte=planned) | is_stopped),
+        "stopped": Count("pk", filter=is_stopped),
+        "saved": Sum(planned - F("votes"), filter=is_stopped, default=0),
+    }
+    items = Item.objects.filter(study__in=studies, kind=Kind.COUNTED)
+    of_study = {row.pop("study"): row for row in items.values("study").annotate(**sums)}
+    return [_progress(each, of_study.get(each.pk) or dict.fromkeys(sums, 0)) for each in studies]
+
+
+def _progress(study: Study, totals: dict[str, Any]) -> dict[str, Any]:
+    wanted = totals["clips"] * study.votes_per_clip
     return totals | {
         "wanted": wanted - totals["saved"],
         "share": (totals["cast"] + totals["saved"]) / max(wanted, 1),
@@ -37,24 +44,29 @@ def progress(study: Study) -> dict[str, Any]:
     }
 
 
-def measure(
-    corpus: Corpus, studies: Sequence[Study], ballots: Ballots
-) -> tuple[agreement.Agreement, bool]:
-    """Agreement, and whether it rests on audited clips alone.
+def progress(study: Study) -> dict[str, Any]:
+    return progress_of([study])[0]
+
+
+def agreement_in(
+    studies: Sequence[Study], tallies: Mapping[int, Tally] | None = None
+) -> dict[str, Any]:
+    """An Agreement's fields and `audited_only`. `tallies`, by clip, save counting again.
 
     Clips that listeners agree on stop soonest, so once any has stopped only the random share that
     never stops gives a fair figure.
     """
-    biased: set[int] = set()
-    for study in studies:
-        if study.items.filter(is_stopped=True).exists():
-            biased.update(
-                study.items.filter(lot__gte=study.audit_share).values_list("clip", flat=True)
-            )
-    intended = dict(corpus.clips.values_list("pk", "label"))
-    clips = [clip for clip in ballots if clip not in biased]
-    tallies = [Tally.of(ballots[clip]) for clip in clips]
-    return agreement.measure(tallies, [intended[clip] for clip in clips]), bool(biased)
+    if tallies is None:
+        tallies = {clip: Tally.of(own) for clip, own in ballots_in(studies).items()}
+    items = Item.objects.filter(study__in=studies)
+    stopping = items.filter(is_stopped=True).values("study")
+    unaudited = items.filter(study__in=stopping, lot__gte=F("study__audit_share"))
+    biased = set(unaudited.values_list("clip", flat=True))
+    clips = Clip.objects.filter(corpus__in={study.corpus_id for study in studies})
+    intended = dict(clips.values_list("pk", "label")) if tallies else {}
+    fair = [clip for clip, tally in tallies.items() if tally.votes and clip not in biased]
+    found = agreement.measure([tallies[clip] for clip in fair], [intended[clip] for clip in fair])
+    return asdict(found) | {"audited_only": bool(biased)}
 
 
 @dataclass
@@ -81,6 +93,10 @@ def listener_records(study: Study, participants: Sequence[Participant]) -> list[
     gold = dict(Item.objects.filter(study=study, kind=Kind.GOLD).values_list("clip", "answer"))
     votes = Vote.objects.filter(participant__in=records, is_current=True).exclude(
         kind=Kind.PRACTICE
+    )
+    expect(
+        "Going through each listener's votes",
+        reads=Vote.objects.filter(participant__in=records).count(),
     )
     seconds, first_answers, repeats = defaultdict(list), {}, []
     for who, clip, kind, label, ratings, took in votes.values_list(

@@ -12,10 +12,12 @@ from ml.consensus.stopping import fit_priors
 from ml.consensus.votes import Tally, canonical_answer
 from ml.errors import InputError, some
 from webapp.accounts.models import User
+from webapp.common.budget import expect
+from webapp.common.statements import insert_instances
 from webapp.corpora import members
-from webapp.corpora.clips import finder_for
+from webapp.corpora.clips import finder_for, lock
 from webapp.corpora.models import Clip, Corpus, Role
-from webapp.listening.ballots import ballots_of
+from webapp.listening.ballots import ballots_of, votes_in
 from webapp.listening.models import (
     Assignment,
     Invitation,
@@ -62,6 +64,8 @@ def check(study: Study) -> None:
 @transaction.atomic
 def save_study(study: Study) -> Study:
     check(study)
+    votes = votes_in([study]) if study.pk else 0
+    expect("Saving the study", reads=votes, writes=2 * study.corpus.clips.count())
     study.save()
     add_new_clips(study)
     if not study.items.exists():
@@ -81,13 +85,20 @@ def new_clips(study: Study) -> QuerySet[Clip]:
     return eligible_clips(study).exclude(pk__in=study.items.values("clip"))
 
 
+@transaction.atomic
 def add_new_clips(study: Study) -> None:
     """Bring the study's clips in line with its corpus and its limit. Those begun stay."""
+    expect("Adding the clips", writes=study.corpus.clips.count())
+    lock(study.corpus)
     study.items.exclude(clip__in=eligible_clips(study)).filter(assignments=None).delete()
-    items = [Item(study=study, clip_id=pk) for pk in new_clips(study).values_list("pk", flat=True)]
+    enqueue(study, [Item(clip_id=pk) for pk in new_clips(study).values_list("pk", flat=True)])
+
+
+def enqueue(study: Study, items: Sequence[Item]) -> None:
     for item in items:
+        item.study_id = study.pk
         item.reschedule(study)
-    Item.objects.bulk_create(items, batch_size=2000, ignore_conflicts=True)
+    insert_instances(Item, items)
 
 
 def audited(study: Study) -> QuerySet[Item]:
@@ -102,6 +113,7 @@ def should_stop(study: Study, item: Item, tally: Tally, intended: str) -> bool:
 @transaction.atomic
 def recount(study: Study) -> None:
     """Derive every item's state anew, which reopens those that a change has unsettled."""
+    expect("Counting the votes again", reads=votes_in([study]), writes=study.items.count())
     items = list(study.items.filter(kind=Kind.COUNTED).select_for_update().order_by("pk"))
     refit_priors(study, force=True)
     ballots = ballots_of(study.votes.all())

@@ -5,23 +5,36 @@ from typing import Any
 
 from django.db import transaction
 
-from ml.consensus.vote_files import read_votes
+from ml.consensus.vote_files import VoteFile, read_votes
 from ml.consensus.votes import NON_LABELS, Ballot
 from ml.corpora.layouts import read_names
 from ml.corpora.naming import tidy_path, without_suffix
 from ml.errors import InputError
+from webapp.common.budget import expect
+from webapp.common.statements import insert
 from webapp.corpora import clips
 from webapp.corpora.models import Clip, Corpus
+from webapp.listening.ballots import votes_in
 from webapp.listening.models import Participant, Study, Vote
 from webapp.listening.scales import Scale
 
 BATCH = 5000
+COLUMNS = (
+    *("clip", "participant", "is_current", "is_blind"),
+    *("label", "natural", "gives_away", "ratings"),
+)
+
+
+def import_votes(*, corpus: Corpus, content: bytes) -> dict[str, Any]:
+    """A listener's newer vote on a clip supersedes the older, and a clip's new counts its old."""
+    found = read_votes(content)  # before the transaction, in which SQLite takes no other vote
+    earlier = votes_in(list(corpus.studies.filter(is_imported=True)))
+    expect("Importing the votes", reads=earlier + 3 * len(found.votes))
+    return _store(corpus, found)
 
 
 @transaction.atomic
-def import_votes(*, corpus: Corpus, content: bytes) -> dict[str, Any]:
-    """A listener's newer vote on a clip supersedes the older, and a clip's new counts its old."""
-    found = read_votes(content)
+def _store(corpus: Corpus, found: VoteFile) -> dict[str, Any]:
     clips.lock(corpus)
     clip_of = _find_or_add_clips(corpus, list(dict.fromkeys(name for name, _ in found.votes)))
     rejected = found.rejected + [
@@ -41,21 +54,11 @@ def import_votes(*, corpus: Corpus, content: bytes) -> dict[str, Any]:
     for start in range(0, len(outdated), BATCH):
         Vote.objects.filter(pk__in=outdated[start : start + BATCH]).update(is_current=False)
     stands = [key[1] is None or newest[key] == index for index, key in enumerate(keys)]
-    for start in range(0, len(cast), BATCH):
-        Vote.objects.bulk_create(
-            Vote(
-                study_id=study.pk,
-                clip_id=clip,
-                participant_id=keys[index][1],
-                is_current=stands[index],
-                is_blind=ballot.blind,
-                label=ballot.label,
-                natural=ballot.natural,
-                gives_away=ballot.gives_away,
-                ratings=dict(ballot.ratings) or None,
-            )
-            for index, (clip, ballot) in enumerate(cast[start : start + BATCH], start)
-        )
+    rows = (
+        (*key, is_current, b.blind, b.label, b.natural, b.gives_away, dict(b.ratings) or None)
+        for key, is_current, (_, b) in zip(keys, stands, cast, strict=True)
+    )
+    insert(Vote, COLUMNS, rows, study=study)
     return {
         "study": study.pk,
         "imported": sum(stands),

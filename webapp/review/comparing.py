@@ -1,7 +1,7 @@
 """Two runs on the clips that both held out."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,7 @@ from webapp.experiments.models import Run
 from webapp.experiments.results import finished
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     row: int
     first: str
     second: str

@@ -8,6 +8,7 @@ from ml import audio
 from ml.errors import InputError
 from ml.machine import single_threaded
 from ml.tables import write_csv
+from webapp.common.budget import expect
 from webapp.corpora import audio_store
 from webapp.corpora.clips import lock
 from webapp.corpora.models import Corpus
@@ -67,5 +68,6 @@ def run_labelling(claim: Claim, *, labelling_id: int) -> None:
 def as_csv(corpus: Corpus) -> str:
     """The least certain first."""
     labels = ModelLabel.objects.filter(clip__corpus=corpus).order_by("confidence", "pk")
+    expect("Writing the labels", reads=2 * labels.count())
     rows = labels.values_list("clip__path", "label", "confidence")
     return write_csv(["file", "model_label", "confidence"], rows)

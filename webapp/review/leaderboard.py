@@ -3,8 +3,6 @@
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime
-from functools import lru_cache
 
 from ml.methods import get_method
 from ml.methods.options import parse_options
@@ -85,26 +83,10 @@ def contests(dataset: Dataset) -> list[Contest]:
 
 
 def listeners(dataset: Dataset, labels: list[str]) -> Listeners | None:
-    if not dataset.votes_from:
-        return None
-    tallies = _recognition(dataset.pk, dataset.created)
+    tallies = dataset.facts["intended_shares"]
     own = [tallies[label] for label in labels if label in tallies]
     if len(own) < len(labels):
         return None
     clips = sum(count for count, _ in own)
     recalls = [right / count for count, right in own]
     return Listeners(statistics.fmean(recalls), sum(right for _, right in own) / clips, clips)
-
-
-@lru_cache(maxsize=64)
-def _recognition(dataset_id: int, created: datetime) -> dict[str, tuple[int, float]]:
-    """For each intended label: its clips with votes, and the sum of their shares for it.
-
-    The clips that a model had reviewed are no fair sample, and are left out.
-    """
-    rows = Dataset(dataset_id).rows.filter(before_review="").exclude(intended="")
-    shares_of = defaultdict(list)
-    for intended, shares in rows.values_list("intended", "shares"):
-        if shares:
-            shares_of[intended].append(shares.get(intended, 0))
-    return {label: (len(shares), sum(shares)) for label, shares in shares_of.items()}

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from webapp.common.budget import expect
 from webapp.common.charts import confusion_chart
 from webapp.common.papers import Percent, Table
 from webapp.experiments.results import GroupScore, Results
@@ -43,11 +44,13 @@ def _durations(results: Results) -> Table:
     seconds = np.array(results.column("audio__seconds"), float).round(1)  # NaN once withdrawn
     known = np.isfinite(seconds)
     edges = np.quantile(seconds[known], [0.25, 0.5, 0.75]) if known.any() else np.zeros(0)
-    places = np.where(known, np.searchsorted(edges, seconds).astype(str), "")
-    table = _groups("duration", results.by(places))
-    for row in table.rows:
-        row[0] = f"{seconds[places == row[0]].min():g} to {seconds[places == row[0]].max():g} s"
-    return table
+    quarters = np.searchsorted(edges, seconds)
+    names = np.full(len(seconds), "", object)
+    for quarter in np.unique(quarters[known]):
+        own = known & (quarters == quarter)
+        names[own] = f"{seconds[own].min():g} to {seconds[own].max():g} s"
+    scores = results.by(names.tolist())
+    return _groups("duration", sorted(scores, key=lambda score: float(score.name.split()[0])))
 
 
 def _reliability(results: Results) -> Table:
@@ -57,6 +60,7 @@ def _reliability(results: Results) -> Table:
 
 def _predictions(results: Results) -> Table:
     """The most doubted first."""
+    expect("Writing the predictions", reads=3 * results.clips)
     paths, speakers = results.column("path"), results.speakers.tolist()
     rows = [
         [

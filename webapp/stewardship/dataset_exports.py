@@ -20,6 +20,7 @@ from django.template.loader import render_to_string
 from ml.errors import InputError
 from ml.machine import write_atomically
 from ml.tables import write_csv
+from webapp.common.budget import expect
 from webapp.corpora import audio_store
 from webapp.jobs import services as jobs
 from webapp.jobs.models import UNFINISHED, Queue
@@ -48,6 +49,7 @@ def _records(rows: Sequence[DatasetRow]) -> list[dict[str, Any]]:
 
 
 def labels_csv(dataset: Dataset) -> str:
+    expect("Writing the labels", writes=dataset.size)
     rows = list(dataset.rows.order_by("pk"))
     records = _records(rows)
     cells = ([row.path, *record.values()] for row, record in zip(rows, records, strict=True))

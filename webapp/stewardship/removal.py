@@ -6,13 +6,15 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from ml.errors import InputError, some
-from webapp.corpora import erasing
+from webapp.common.budget import expect
+from webapp.corpora import erasing, overview
 from webapp.corpora.clips import lock
 from webapp.corpora.models import Clip, Corpus, Upload
 from webapp.experiments.models import Run
 from webapp.jobs import services as jobs
 from webapp.jobs.models import Job, Queue
 from webapp.jobs.running import Claim
+from webapp.listening.ballots import votes_in
 from webapp.listening.models import Assignment, Dataset, DatasetRow, Study, Vote
 from webapp.stewardship import stored
 
@@ -35,6 +37,7 @@ def run_erasure(claim: Claim, *, names: list[str]) -> None:
 @transaction.atomic
 def remove_unused(corpus: Corpus, chosen: QuerySet[Clip]) -> int:
     """Remove those of `chosen` that no listener has had and no dataset holds, and count them."""
+    expect("Removing the clips", reads=corpus.clips.count(), writes=chosen.count())
     lock(corpus)
     unused = chosen.filter(
         ~Exists(Vote.objects.filter(clip=OuterRef("pk"))),
@@ -42,6 +45,7 @@ def remove_unused(corpus: Corpus, chosen: QuerySet[Clip]) -> int:
         ~Exists(DatasetRow.objects.filter(clip=OuterRef("pk"))),
     )
     if removed := unused.delete()[1].get(Clip._meta.label, 0):
+        overview.refresh(corpus)
         erase_later()
     return removed
 
@@ -70,6 +74,7 @@ def obstacle(thing: Run | Dataset | Study | Corpus) -> str:
 
 @transaction.atomic
 def delete(thing: Run | Dataset | Study | Corpus) -> None:
+    expect(f"Deleting {thing}", writes=_rows_in(thing))
     lock(corpus_of(thing))
     if reason := obstacle(thing):
         raise InputError(f"{thing} cannot be deleted. {reason}")
@@ -89,6 +94,13 @@ def delete(thing: Run | Dataset | Study | Corpus) -> None:
         names += stored.of_uploads(Upload.objects.filter(batch__corpus=thing))
     thing.delete()
     erase_later(names)
+
+
+def _rows_in(thing: Run | Dataset | Study | Corpus) -> int:
+    if isinstance(thing, Run | Dataset):
+        return (thing.dataset if isinstance(thing, Run) else thing).size
+    studies = [thing] if isinstance(thing, Study) else list(thing.studies.all())
+    return corpus_of(thing).clips.count() + votes_in(studies) // 4
 
 
 def corpus_of(thing: Run | Dataset | Study | Corpus) -> Corpus:

@@ -6,8 +6,9 @@ from ml.consensus import label_studio
 from ml.consensus.votes import Ballot
 from ml.errors import InputError
 from ml.tables import write_csv
+from webapp.common.budget import expect
 from webapp.corpora.models import Corpus
-from webapp.listening.ballots import ballots_in
+from webapp.listening.ballots import ballots_in, votes_in
 from webapp.listening.models import Study
 
 Votes = Sequence[tuple[str, Sequence[Ballot]]]  # by clip name
@@ -39,6 +40,7 @@ FORMATS = {"csv": (votes_csv, "csv"), "label-studio": (label_studio.write, "json
 
 def export_votes(corpus: Corpus, studies: Sequence[Study], format: str) -> str:
     """The votes that count: no practice, gold or repeat, and none of an excluded listener."""
+    expect("Writing the votes", reads=2 * votes_in(studies))
     if not (ballots := ballots_in(studies)):
         raise InputError(f"“{corpus}” has no votes to export.")
     clips = corpus.clips.order_by("path", "pk").values_list("pk", "path")

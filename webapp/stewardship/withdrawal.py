@@ -6,6 +6,8 @@ from django.db import transaction
 from django.db.models import Q
 
 from ml.errors import InputError
+from webapp.common.budget import expect
+from webapp.corpora import overview
 from webapp.corpora.clips import lock
 from webapp.corpora.models import Clip, Corpus, Upload
 from webapp.experiments.models import Prediction, Run
@@ -32,6 +34,7 @@ class Withdrawal:
 @transaction.atomic
 def withdraw(corpus: Corpus, speaker: str) -> Withdrawal:
     """Labels, votes and figures stay. The sound, and what was computed from it, goes."""
+    expect("Withdrawing the speaker", writes=corpus.clips.count())
     lock(corpus)
     if corpus.imports.filter(job__state__in=UNFINISHED).exists():
         raise InputError("An import is under way. Wait for it, or cancel it.")
@@ -61,6 +64,7 @@ def withdraw(corpus: Corpus, speaker: str) -> Withdrawal:
     Item.objects.filter(clip__in=ids).delete()
     ModelLabel.objects.filter(clip__in=ids).delete()
     Clip.objects.filter(pk__in=ids).update(audio=None)
+    overview.refresh(corpus)
     for table in corpus.feature_tables.all():
         for pk in ids:
             table.values.pop(str(pk), None)

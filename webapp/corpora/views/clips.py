@@ -1,8 +1,7 @@
 import json
 
 from django.contrib import messages
-from django.db.models import Count, F, QuerySet, Sum
-from django.db.models.functions import Floor, Least
+from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -12,14 +11,14 @@ from django.views.decorators.http import require_POST
 from ml import audio
 from ml.errors import InputError, some
 from webapp.accounts.models import SignedInRequest
-from webapp.common.forms import first_error, read_upload
+from webapp.common.budget import expect
+from webapp.common.forms import first_error, read_table_upload
 from webapp.common.http import page_of, ranged_file, refresh_when_over
 from webapp.corpora import audio_store, clips
 from webapp.corpora.access import corpus_or_404, visible_or_404
 from webapp.corpora.forms import SEXES, BulkEditForm, ClipForm
 from webapp.corpora.models import Audio, Clip, Corpus
 
-LONGEST_BIN = 8  # seconds
 MOST_BARS = 12
 
 
@@ -28,34 +27,26 @@ def corpus(request: SignedInRequest, pk: int) -> HttpResponse:
     latest = corpus.imports.exclude(job=None).select_related("job").defer("report").last()
     if refresh := refresh_when_over(request, bool(latest and latest.job and latest.job.is_active)):
         return refresh
-    found = clips.search(corpus, request.GET)
+    found, sound = clips.search(corpus, request.GET), clips.overview_of(corpus)
     speakers = clips.counts_by(corpus.clips.all(), "speaker")
     busiest = sorted(sorted(speakers, key=lambda name: -speakers[name])[:MOST_BARS])
     context = {
         "corpus": corpus,
         "page": page_of(request, found.prefetch_related("audio").order_by("path", "pk")),
-        "totals": corpus.clips.aggregate(clips=Count("pk"), seconds=Sum("audio__seconds")),
+        "totals": {"clips": sum(speakers.values()), "seconds": sound.seconds},
         "labels": clips.counts_by(corpus.clips.all(), "label"),
         "speakers": [name for name in speakers if name],
         "busiest": {name: speakers[name] for name in busiest},
-        "durations": _durations(corpus),
+        "durations": dict(sound.durations),
         "flags": {
-            flag: clips.search(corpus, {"flag": flag}).count()
-            for flag in ("duplicate", "clipped", "no audio")
+            "duplicate": sound.duplicates,
+            "clipped": sound.clipped,
+            "no audio": corpus.clips.filter(audio=None).count(),
         },
         "latest_import": latest,
         "sexes": SEXES,
     }
     return render(request, "corpora/clips.html", context)
-
-
-def _durations(corpus: Corpus) -> dict[str, int]:
-    with_audio = corpus.clips.exclude(audio=None)
-    bins = with_audio.annotate(bin=Least(Floor(F("audio__seconds")), float(LONGEST_BIN)))
-    return {
-        f"{start:.0f}–{int(start) + 1} s" if int(start) < LONGEST_BIN else f"{start:.0f} s +": count
-        for start, count in clips.counts_by(bins, "bin").items()
-    }
 
 
 @require_POST
@@ -66,7 +57,7 @@ def bulk_edit(request: SignedInRequest, pk: int) -> HttpResponse:
         raise first_error(form)
     chosen = chosen_clips(request, corpus)
     field = form.cleaned_data["field"]
-    if count := chosen.update(**{field: form.cleaned_data["value"]}):
+    if count := clips.change(chosen, field, form.cleaned_data["value"]):
         messages.success(request, f"Changed the {field} of {count:,} clips.")
     else:
         messages.error(request, "Tick some clips first.")
@@ -89,7 +80,7 @@ def back_to_search(request: SignedInRequest, corpus: Corpus) -> HttpResponse:
 def attach_table(request: SignedInRequest, pk: int) -> HttpResponse:
     corpus, file = corpus_or_404(request, pk), request.FILES.get("table")
     try:
-        content = read_upload(file)
+        content = read_table_upload(file)
         if file and request.POST.get("kind") == "features":
             table = clips.attach_feature_table(corpus=corpus, name=file.name or "", content=content)
             messages.success(
@@ -137,6 +128,7 @@ def clip_audio(request: SignedInRequest, pk: int) -> HttpResponse:
 @gzip_page
 def clip_picture(request: SignedInRequest, pk: int) -> HttpResponse:
     def draw(original: bytes) -> bytes:
+        expect("Drawing the spectrogram", seconds=1)  # and it would load numba and SciPy here
         from ml.features.picture import picture
 
         return json.dumps(picture(audio.decode(original).samples)).encode()

@@ -12,7 +12,7 @@ from ml.corpora.sources import MAX_FILE_BYTES
 from ml.errors import InputError
 from webapp.accounts.models import SignedInRequest
 from webapp.common.charts import confusion_chart
-from webapp.common.forms import errors_on, read_upload
+from webapp.common.forms import errors_on, read_table_upload, read_upload
 from webapp.common.http import page_of, refresh_when_over
 from webapp.corpora.access import corpus_or_404, visible_or_404
 from webapp.experiments import findings, launching, predicting, progress, results, settings_files
@@ -84,7 +84,9 @@ def repeat(request: SignedInRequest, pk: int) -> HttpResponse:
     """Launch the run that a settings file describes."""
     dataset = visible_or_404(request, Dataset, pk)
     wanted, warning = settings_files.read(
-        read_upload(request.FILES.get("file")), dataset, may_read_folders=request.user.is_superuser
+        read_table_upload(request.FILES.get("file")),
+        dataset,
+        may_read_folders=request.user.is_superuser,
     )
     (run,) = launching.queue_runs([wanted], "auto")
     if warning:

@@ -6,9 +6,10 @@ from django.shortcuts import redirect, render
 from ml.errors import InputError
 from ml.papers import PAPERS
 from webapp.accounts.models import SignedInRequest
+from webapp.common.budget import expect
 from webapp.common.forms import errors_on
 from webapp.corpora.access import visible_or_404
-from webapp.experiments import launching, progress, suites
+from webapp.experiments import progress, suites
 from webapp.experiments.forms import SuiteForm
 from webapp.experiments.models import Suite
 from webapp.jobs import services as jobs
@@ -18,23 +19,29 @@ from webapp.listening.models import Dataset
 
 def reproduce(request: SignedInRequest, pk: int) -> HttpResponse:
     dataset = visible_or_404(request, Dataset, pk)
-    form = SuiteForm(request.POST or request.GET or SuiteForm.DEFAULTS)
-    offers: list[dict[str, Any]] = []
-    if form.is_valid():
-        choices = {name: suites.Choice(dataset, name, **form.cleaned_data) for name in PAPERS}
-        if choice := choices.get(request.POST.get("paper", "")):
-            with errors_on(form):
-                suite = suites.launch(choice, queue=launching.choose_queue("auto"))
-                jobs.wake(list(suites.jobs_of(suite)))
-                return redirect("suite", suite.pk)
-        slots = max(jobs.slots(Queue.CPU), 1)
-        for name, choice in choices.items():
-            try:
-                offers.append({"paper": PAPERS[name], "seconds": suites.estimate(choice) / slots})
-            except InputError as error:
-                offers.append({"paper": PAPERS[name], "error": error})
-    context = {"corpus": dataset.corpus, "dataset": dataset, "form": form, "offers": offers}
+    form = SuiteForm(request.POST or SuiteForm.DEFAULTS)
+    if request.method == "POST" and form.is_valid():
+        with errors_on(form):
+            choice = suites.Choice(dataset, request.POST.get("paper", ""), **form.cleaned_data)
+            return redirect("suite", suites.queue(choice).pk)
+    context = {"corpus": dataset.corpus, "dataset": dataset, "form": form}
     return render(request, "experiments/reproduce.html", context)
+
+
+def offers(request: SignedInRequest, pk: int) -> HttpResponse:
+    """How long each paper would take, or why the dataset does not suit it."""
+    dataset = visible_or_404(request, Dataset, pk)
+    form = SuiteForm(request.GET or SuiteForm.DEFAULTS)
+    expect("Working out the times", writes=2 * dataset.size)
+    found: list[dict[str, Any]] = []
+    slots = max(jobs.slots(Queue.CPU), 1)
+    for name, paper in PAPERS.items() if form.is_valid() else ():
+        try:
+            seconds = suites.estimate(suites.Choice(dataset, name, **form.cleaned_data)) / slots
+            found.append({"paper": paper, "seconds": seconds})
+        except InputError as error:
+            found.append({"paper": paper, "error": error})
+    return render(request, "experiments/_offers.html", {"form": form, "offers": found})
 
 
 def suite(request: SignedInRequest, pk: int) -> HttpResponse:

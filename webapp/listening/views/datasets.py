@@ -12,38 +12,37 @@ from webapp.listening.models import Dataset, DatasetRow
 
 
 def dataset_list(request: SignedInRequest, pk: int) -> HttpResponse:
-    """The frozen datasets, and a preview of the next."""
+    """The frozen datasets, and a form for the next."""
     corpus = corpus_or_404(request, pk)
     form = FreezeForm(corpus, (request.POST or request.GET).dict())
+    if request.method == "POST" and form.is_valid():
+        with errors_on(form):
+            return redirect("dataset", datasets.freeze(form.recipe()).pk)
     context = {"corpus": corpus, "form": form, "datasets": corpus.datasets.reverse()}
-    if form.is_valid():
-        recipe = datasets.Recipe(
-            corpus,
-            form.chosen_rule(),
-            datasets.studies_of(corpus, form.cleaned_data["study"]),
-            form.cleaned_data["blind_only"],
-            form.cleaned_data.get("with_model_labels", False),
-        )
-        if request.method == "POST":
-            with errors_on(form):
-                return redirect("dataset", datasets.freeze(recipe).pk)
-        preview, reason = datasets.preview(recipe), request.GET.get("reason")
-        dropped = [
-            (clip, decision.reason, tally)
-            for clip, (decision, tally) in preview.outcomes.items()
-            if not decision.label and reason in (None, decision.reason)
-        ]
-        page = page_of(request, dropped, 20)
-        clips = corpus.clips.in_bulk([clip for clip, *_ in page])
-        context |= {
-            "preview": preview,
-            "kept": sum(preview.labels.values()),
-            "page": page,
-            "dropped": [
-                (clips[clip], why, tally.labels.most_common()) for clip, why, tally in page
-            ],
-        }
     return render(request, "listening/datasets.html", context)
+
+
+def preview(request: SignedInRequest, pk: int) -> HttpResponse:
+    """What the form's rule keeps, and why the other clips fall out."""
+    corpus = corpus_or_404(request, pk)
+    form = FreezeForm(corpus, request.GET.dict())
+    if not form.is_valid():
+        return render(request, "listening/_preview.html", {"form": form})
+    preview, reason = datasets.preview(form.recipe()), request.GET.get("reason")
+    dropped = [
+        (clip, decision.reason, tally)
+        for clip, (decision, tally) in preview.outcomes.items()
+        if not decision.label and reason in (None, decision.reason)
+    ]
+    page = page_of(request, dropped, 20)
+    clips = corpus.clips.in_bulk([clip for clip, *_ in page])
+    context = {
+        "preview": preview,
+        "kept": sum(preview.labels.values()),
+        "page": page,
+        "dropped": [(clips[clip], why, tally.labels.most_common()) for clip, why, tally in page],
+    }
+    return render(request, "listening/_preview.html", context)
 
 
 def dataset(request: SignedInRequest, pk: int) -> HttpResponse:

@@ -8,12 +8,11 @@ from django.views.decorators.http import require_POST
 from ml.errors import InputError, some
 from webapp.accounts.models import SignedInRequest
 from webapp.common.charts import confusion_chart
-from webapp.common.forms import errors_on, first_error, read_upload
+from webapp.common.forms import errors_on, first_error, read_table_upload
 from webapp.common.http import page_of, public_url
 from webapp.corpora.access import corpus_or_404, visible_or_404
 from webapp.corpora.models import Clip
 from webapp.listening import reviews, statistics, studies, vote_import
-from webapp.listening.ballots import ballots_in
 from webapp.listening.forms import ChecksForm, InvitationForm, StudyForm
 from webapp.listening.models import Assignment, Kind, Outcome, Participant, Study
 from webapp.listening.presets import PRESETS
@@ -23,8 +22,8 @@ LIVE_STUDIES = Study.objects.filter(is_imported=False)
 
 def study_list(request: SignedInRequest, pk: int) -> HttpResponse:
     corpus = corpus_or_404(request, pk)
-    listed = corpus.studies.annotate(listeners=Count("participants")).order_by("-pk")
-    rows = [(study, statistics.progress(study)) for study in listed]
+    listed = list(corpus.studies.annotate(listeners=Count("participants")).order_by("-pk"))
+    rows = list(zip(listed, statistics.progress_of(listed), strict=True))
     return render(
         request, "listening/studies.html", {"corpus": corpus, "rows": rows, "presets": PRESETS}
     )
@@ -56,14 +55,11 @@ def _edit(request: SignedInRequest, study: Study) -> HttpResponse:
 
 def study(request: SignedInRequest, pk: int) -> HttpResponse:
     study = visible_or_404(request, Study, pk)
-    page = page_of(request, study.participants.order_by("name", "pk"))
     reports = Assignment.objects.filter(participant__study=study, outcome=Outcome.BROKEN)
     context = {
         "corpus": study.corpus,
         "study": study,
         "progress": statistics.progress(study),
-        "page": page,
-        "records": statistics.listener_records(study, list(page)),
         "invitations": [
             (each, public_url(request, reverse("join_study", args=[each.token])))
             for each in study.invitations.order_by("pk")
@@ -85,17 +81,22 @@ def study(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def agreement(request: SignedInRequest, pk: int) -> HttpResponse:
-    study = visible_or_404(request, Study, pk)
-    found, audited_only = statistics.measure(study.corpus, [study], ballots_in([study]))
-    chart = found.intended_labels and confusion_chart(
-        found.intended_labels,
-        found.confusion,
-        columns=found.answers,
+    found = statistics.agreement_in([visible_or_404(request, Study, pk)])
+    chart = found["intended_labels"] and confusion_chart(
+        found["intended_labels"],
+        found["confusion"],
+        columns=found["answers"],
         in_percent=True,
         axes=("Intended label", "Listeners' answer"),
     )
-    context = {"agreement": found, "audited_only": audited_only, "chart": chart}
-    return render(request, "listening/_agreement.html", context)
+    return render(request, "listening/_agreement.html", {"agreement": found, "chart": chart})
+
+
+def listeners(request: SignedInRequest, pk: int) -> HttpResponse:
+    study = visible_or_404(request, Study, pk)
+    page = page_of(request, study.participants.order_by("name", "pk"))
+    context = {"page": page, "records": statistics.listener_records(study, list(page))}
+    return render(request, "listening/_listeners.html", context)
 
 
 @require_POST
@@ -152,7 +153,7 @@ def import_votes(request: SignedInRequest, pk: int) -> HttpResponse:
     corpus = corpus_or_404(request, pk)
     try:
         report = vote_import.import_votes(
-            corpus=corpus, content=read_upload(request.FILES.get("file"))
+            corpus=corpus, content=read_table_upload(request.FILES.get("file"))
         )
     except InputError as error:
         messages.error(request, str(error))

@@ -50,7 +50,7 @@ class Command(UndertoneCommand):
 
     def run(self, **options: Any) -> dict[str, Any]:
         queue, request = command_line.queue_for(options), self._request(options)
-        plans = [planning.plan(each) for each in request.repeated(options["seeds"])]
+        plans = planning.plan_all(request.repeated(options["seeds"]))
         if silent := request.dataset.facts["without_audio"]:
             self.say(f"{silent} of the dataset's clips have no audio, and are left out.")
         runs = [launching.launch(plan, queue=queue, device=options["device"]) for plan in plans]

@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from dataclasses import asdict
 from typing import Any
 
 from ml.errors import InputError
@@ -7,7 +6,6 @@ from webapp.common.commands import UndertoneCommand
 from webapp.common.tags import figure, percent
 from webapp.corpora import members
 from webapp.listening import datasets, statistics
-from webapp.listening.ballots import ballots_in
 
 
 class Command(UndertoneCommand):
@@ -20,10 +18,10 @@ class Command(UndertoneCommand):
     def run(self, **options: Any) -> dict[str, Any]:
         corpus = members.corpus_named(options["corpus"])
         studies = datasets.studies_of(corpus, options["study"])
-        if not (ballots := ballots_in(studies)):
+        agreement = statistics.agreement_in(studies)
+        if not agreement["votes"] and not agreement["audited_only"]:
             raise InputError(f"“{corpus}” has no votes yet.")
-        agreement, audited_only = statistics.measure(corpus, studies, ballots)
-        return asdict(agreement) | {"audited_only": audited_only}
+        return agreement
 
     def describe(self, result: dict[str, Any]) -> str:
         which = ", those that always get every vote" if result["audited_only"] else ""

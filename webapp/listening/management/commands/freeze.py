@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from ml.consensus.rules import RULES, Rule
+from ml.errors import InputError
 from webapp.common.commands import UndertoneCommand
 from webapp.corpora import members
 from webapp.listening import datasets, reviews
@@ -41,11 +42,19 @@ class Command(UndertoneCommand):
         corpus = members.corpus_named(options["corpus"])
         studies = datasets.studies_of(corpus, options["review"] or options["study"])
         if options["review"]:
+            if options["study"] or options["blind_only"] or options["model_labels"]:
+                raise InputError("--review takes its study's votes and rule, and no other option.")
             dataset = reviews.apply(studies[0])
         else:
             rule = Rule(options["rule"], **{name: options[name] for name in THRESHOLDS})
-            choices = (options["blind_only"], options["model_labels"])
-            dataset = datasets.freeze(datasets.Recipe(corpus, rule, studies, *choices))
+            recipe = datasets.Recipe(
+                corpus,
+                rule,
+                studies,
+                blind_only=options["blind_only"],
+                with_model_labels=options["model_labels"],
+            )
+            dataset = datasets.freeze(recipe)
         counts = {"labels": dataset.labels, "dropped": dataset.dropped}
         return {"dataset": dataset.number, "clips": dataset.size} | counts
 
