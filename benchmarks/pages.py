@@ -14,11 +14,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 import requests
 
 from benchmarks.serving import Visitor, simulate, site
 from benchmarks.timing import run
+from ml import audio
 
 ROUNDS = 20
 SLOW = 0.3  # seconds; such a request is made only three times
@@ -34,6 +36,7 @@ PAGES = """
 /runs/4/against/5/ /runs/6/tables/confusion.tex /runs/7/tables/speaker.csv
 /runs/8/tables/predictions.csv /runs/1/settings/ /runs/9/card/ /runs/1/model/
 /datasets/1/leaderboard/ /datasets/1/leaderboard.tex /delete/dataset/1/ /corpora/1/model-labels/
+/corpora/1/clips.csv /runs/4/against/5.tex /recordings/1/ /listen/1/ /exports/1/ /reproductions/1/
 """
 FRAGMENTS = """
 /studies/1/agreement/ /studies/1/listeners/ /corpora/1/datasets/preview/?rule=majority
@@ -50,6 +53,26 @@ listening/ schema/
 """
 LAUNCH = {"dataset": 1, "method": "efcm", "device": "cpu"}
 PAGE, FRAGMENT = {"Accept": "text/html"}, {"HX-Request": "true"}
+
+
+def furnish(owner: Visitor, folder: Path) -> None:
+    """What no command makes: an hour's recording, a seat, an export and a reproduction."""
+    pause = np.zeros(3 * audio.SAMPLE_RATE, "f4")
+    clips = (path.read_bytes() for path in sorted((folder / "clips").iterdir())[:500])
+    hour = np.concatenate([part for c in clips for part in (pause, audio.decode(c).samples)] * 2)
+    recording = {"file": ("hour.wav", audio.encode_wav(hour))}
+    owner.post("/corpora/1/recordings/", files=recording, data={"longest_clip": 7})
+    owner.post("/studies/1/act/", data={"action": "try"})
+    owner.post("/listen/1/")
+    owner.post("/datasets/1/reproduce/", data={"paper": "efcm", "seeds": 1})
+    owner.post("/reproductions/1/", data={"action": "cancel"})
+    owner.post("/datasets/1/export/audformat/")
+    while any(
+        q["running"] + q["waiting"]
+        for q in owner.session.get(f"{owner.url}/api/workers/").json()["queues"]
+    ):
+        time.sleep(1)
+    time.sleep(10)  # a cancelled fold goes on until its next report
 
 
 def actions(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -124,6 +147,7 @@ def visit(folder: Path, home: Path) -> None:
         print(f"From `up` to the first page: {time.perf_counter() - started:.2f} s")
         time.sleep(8)  # for the workers to load
         owner = Visitor(url, "/sign-in/", username="bot", password=password)
+        furnish(owner, folder)
         for paths, prefix, kind in (
             (PAGES, "", PAGE),
             (FRAGMENTS, "", FRAGMENT),

@@ -14,13 +14,17 @@ from pathlib import Path
 from threadpoolctl import ThreadpoolController
 
 
-def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
-    """Readers see the whole file or none, whoever else is writing it."""
+def write_atomically(path: Path, content: bytes | Iterable[bytes], *, sync: bool = False) -> None:
+    """Readers see the whole file or none, whoever else is writing it. With `sync`, a power cut
+    cannot leave it empty."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}")
     try:
         with partial.open("wb") as file:
             file.writelines([content] if isinstance(content, bytes) else content)
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

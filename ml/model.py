@@ -5,10 +5,10 @@ import io
 import json
 import pkgutil
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -140,14 +140,14 @@ def load(file: str | Path) -> Model:
     return Model.from_bytes(Path(file).read_bytes(), encoder=b"")
 
 
-def exported(content: bytes, *, card: str, encoder: bytes = b"") -> bytes:
+def export(model: bytes, target: IO[bytes], *, card: str, encoder: Iterable[bytes] | None) -> None:
     """A model's file with its card, and with all that it needs on another machine."""
-    buffer = io.BytesIO(content)
-    with zipfile.ZipFile(buffer, "a") as archive:
+    target.write(model)
+    with zipfile.ZipFile(target, "a") as archive:
         archive.writestr(CARD, card)
         if encoder:
-            archive.writestr(ENCODER, encoder)
-    return buffer.getvalue()
+            with archive.open(ENCODER, "w", force_zip64=True) as part:
+                part.writelines(encoder)
 
 
 def answer(labels: Sequence[str], probabilities: np.ndarray | None) -> dict[str, Any]:

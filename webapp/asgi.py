@@ -1,17 +1,31 @@
-import gc
 import os
+from typing import Any
 
 from a2wsgi import WSGIMiddleware
 from channels.routing import ProtocolTypeRouter, URLRouter
 from channels.sessions import CookieMiddleware
+from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.utils.module_loading import import_string
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
-gc.set_threshold(100_000)  # or counting 500,000 votes spends a third of its time seeking cycles
 
 # Pages run on a pool of threads. Django's own ASGI handler starts a thread, and with it a database
 # connection, for every request, and holds each file that it serves in memory.
-pages = WSGIMiddleware(get_wsgi_application(), workers=16)  # type: ignore[arg-type]
+django = get_wsgi_application()
+pages = WSGIMiddleware(django, workers=settings.PAGE_THREADS)  # type: ignore[arg-type]
+transfers = WSGIMiddleware(django, workers=settings.TRANSFER_THREADS)  # type: ignore[arg-type]
 sockets = CookieMiddleware(URLRouter(import_string("webapp.live.urls.socket_patterns")))
-application = ProtocolTypeRouter({"http": pages, "websocket": sockets})
+
+
+async def http(scope: Any, receive: Any, send: Any) -> None:
+    """A large file holds its thread for as long as its client takes, so it has a pool apart."""
+    length = dict(scope["headers"]).get(b"content-length", b"")
+    is_download = (
+        scope["path"].endswith(("/file/", "/model/")) or scope["query_string"] == b"download"
+    )
+    is_upload = len(length) > len(b"999999")
+    await (transfers if is_download or is_upload else pages)(scope, receive, send)
+
+
+application = ProtocolTypeRouter({"http": http, "websocket": sockets})

@@ -30,6 +30,7 @@ SECRET_KEY_FALLBACKS = FORMER_KEYS.read_text().splitlines() if FORMER_KEYS.exist
 DEBUG = False
 
 PUBLIC_URL = os.environ.get("UNDERTONE_URL", "").rstrip("/")
+LAST_ADDRESS = HOME / "address"  # where `up` last listened, for commands that print links
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https://")
@@ -99,11 +100,19 @@ TEMPLATES = [
     }
 ]
 
+PAGE_THREADS, TRANSFER_THREADS = 16, 6  # of each web process
+
 DATABASES: dict[str, Any]
 if database_url := os.environ.get("DATABASE_URL"):
-    DATABASES = {"default": dj_database_url.parse(database_url, conn_health_checks=True)}
+    try:
+        DATABASES = {"default": dj_database_url.parse(database_url, conn_health_checks=True)}
+    except ValueError:
+        raise SystemExit("DATABASE_URL must be like postgres://user:password@host/name.") from None
     # Prepared statements, since planning a vote's queries takes longer than running them.
-    usual = {"pool": {"min_size": 1, "max_size": 16}, "server_side_binding": True}
+    usual = {
+        "pool": {"min_size": 1, "max_size": PAGE_THREADS + TRANSFER_THREADS},
+        "server_side_binding": True,
+    }
     DATABASES["default"]["OPTIONS"] = (
         usual | {"prepare_threshold": 5} | DATABASES["default"].get("OPTIONS", {})
     )
@@ -114,7 +123,8 @@ else:
             "NAME": HOME / "undertone.sqlite3",
             "CONN_MAX_AGE": None,
             "OPTIONS": {
-                "init_command": "PRAGMA journal_mode=WAL",
+                # Each thread has a cache of its own, in KiB, beside the system's.
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-512",
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 60,
             },
@@ -133,7 +143,11 @@ if CELERY_BROKER_URL.startswith("filesystem"):
         "polling_interval": 0.05,
     }
 # On every host, with each sweep.
-HOUSEKEEPING = ["webapp.corpora.erasing:purge_cache", "webapp.jobs.errands:discard_old"]
+HOUSEKEEPING = [
+    "webapp.corpora.erasing:purge_cache",
+    "webapp.jobs.errands:discard_old",
+    "webapp.jobs.services:clear_torn_messages",
+]
 CELERY_TASK_IGNORE_RESULT = True
 # A worker then reserves nothing beyond what it runs. A repeated delivery is harmless.
 CELERY_TASK_ACKS_LATE = True
@@ -163,7 +177,9 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [PACKAGE / "static"]
 WHITENOISE_USE_FINDERS = True  # no build step
 MAX_UPLOAD_BYTES = 8 << 30
-FILE_UPLOAD_MAX_MEMORY_SIZE = 32 << 20  # a batch of small clips then needs no temporary files
+FILE_UPLOAD_MAX_MEMORY_SIZE = 12 << 20  # a batch of small clips then needs no temporary files
+FILE_UPLOAD_TEMP_DIR = HOME / "temporary"  # the system's is often small, or in memory
+FILE_UPLOAD_TEMP_DIR.mkdir(exist_ok=True)
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 2000
 
 REST_FRAMEWORK = {

@@ -2,8 +2,9 @@
 
 import io
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import yaml
 
@@ -12,16 +13,19 @@ from ml.corpora.naming import ClipFinder, Key, base_name
 from ml.corpora.sources import SourceFile
 from ml.emotions import canonical_label
 from ml.errors import InputError, some
-from ml.tables import CLIP_HEADINGS, LABEL_HEADINGS, NO_VALUE, Row, read_table
+from ml.tables import CLIP_HEADINGS, LABEL_HEADINGS, NO_VALUE, Columns, Row, Table, read_table
 
 FILE_COLUMN = {"file": CLIP_HEADINGS}
-COLUMNS = {
-    "label": LABEL_HEADINGS,
-    "speaker": ("speaker", "speaker id", "actor", "actor id", "subject"),
+ABOUT_A_CLIP = {
+    "label": (*LABEL_HEADINGS, "emotion label", "intended label", "intended emotion"),
+    "speaker": (
+        *("speaker", "speaker id", "actor", "actor id", "subject"),
+        *("participant", "participant id", "speaker name"),
+    ),
     "sex": ("sex", "gender"),
     "text": ("text", "transcription", "transcript", "sentence"),
-    "source": ("recording", "source recording"),
 }
+COLUMNS = ABOUT_A_CLIP | {"source": ("recording", "source recording")}
 SEXES = dict.fromkeys(["female", "f", "woman", "w", "weiblich", "女"], "female")
 SEXES |= dict.fromkeys(["male", "m", "man", "männlich", "男"], "male")
 SEXES |= dict.fromkeys(["other", "diverse", "non-binary", "nonbinary", "x", "d", "child"], "")
@@ -36,16 +40,31 @@ class LabelRow:
     metadata: Metadata
 
 
-def read_label_table(content: bytes) -> list[LabelRow]:
+@dataclass(frozen=True)
+class LabelTable:
+    rows: list[LabelRow]
+    unused: list[str]  # the headings of columns that mean nothing to us
+
+
+def read_label_table(content: bytes) -> LabelTable:
     table = read_table(content, FILE_COLUMN, COLUMNS)
     if not set(COLUMNS) & set(table.columns):
         raise InputError(
             f"The table has none of the columns {', '.join(COLUMNS)}, only {some(table.columns)}."
         )
-    return [_label_row(row) for row in table.rows]
+    rows = [_label_row(row) for row in table.rows]
+    return LabelTable(rows, unused_columns(table, FILE_COLUMN | COLUMNS))
+
+
+def unused_columns(table: Table, known: Columns) -> list[str]:
+    return [column for column in table.columns if column not in known]
 
 
 def _label_row(row: Row) -> LabelRow:
+    return LabelRow(row.line, row["file"], metadata_of(row))
+
+
+def metadata_of(row: Row) -> Metadata:
     values = {name: "" if row[name].lower() in NO_VALUE else row[name] for name in COLUMNS}
     if values["sex"] and values["sex"].lower() not in SEXES:
         raise row.error(f"the sex “{values['sex']}” is not female, male, other or empty")
@@ -53,7 +72,15 @@ def _label_row(row: Row) -> LabelRow:
         raise row.error(f"a name is over {LONGEST_NAME} characters long")
     values["sex"] = SEXES.get(values["sex"].lower(), "")
     values["label"] = canonical_label(values["label"])
-    return LabelRow(row.line, row["file"], Metadata(**values))
+    return Metadata(**values)
+
+
+def with_one_spelling(known: Sequence[Metadata]) -> list[Metadata]:
+    """Each speaker's commonest. "Anna" and "anna" would put one voice on both sides of a split."""
+    spellings: dict[str, str] = {}
+    for name, _ in Counter(each.speaker for each in known).most_common():
+        spellings.setdefault(name.casefold(), name)
+    return [replace(each, speaker=spellings[each.speaker.casefold()]) for each in known]
 
 
 def match_rows(
@@ -61,14 +88,12 @@ def match_rows(
 ) -> tuple[dict[Key, Metadata], list[LabelRow]]:
     """What the rows say of each clip, and the rows that name no clip."""
     matched: dict[Key, Metadata] = {}
-    unmatched, spellings = [], dict[str, str]()
-    for row in rows:
+    unmatched = []
+    for row, said in zip(rows, with_one_spelling([row.metadata for row in rows]), strict=True):
         if (key := finder.find(row.file)) is None:
             unmatched.append(row)
             continue
-        # "Anna" and "anna" as two speakers would put one voice on both sides of a split.
-        speaker = spellings.setdefault(row.metadata.speaker.casefold(), row.metadata.speaker)
-        said, before = row.metadata.overridden_by(Metadata(speaker=speaker)), matched.get(key)
+        before = matched.get(key)
         if before and before.overridden_by(said) != said.overridden_by(before):
             raise InputError(f"Line {row.line} contradicts an earlier row about “{row.file}”.")
         matched[key] = said.overridden_by(before or said)
@@ -81,7 +106,7 @@ def bundled_rows(file: SourceFile, files: Sequence[SourceFile]) -> list[LabelRow
     """The rows of `file`, if it is a table that describes the clips beside it."""
     folder, _, name = file.path.rpartition("/")
     if name.lower() in BUNDLED_NAMES:
-        rows = read_label_table(file.read())
+        rows = read_label_table(file.read()).rows
     elif name == "metadata.jsonl":
         rows = _json_rows(file.read())
     elif name == "db.yaml":

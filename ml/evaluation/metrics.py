@@ -64,13 +64,25 @@ class Intervals:
     resampled: str  # "speakers" or "clips"
 
 
+def numbered(values: Sequence[str] | np.ndarray) -> tuple[list[str], np.ndarray]:
+    """As `np.unique` with its inverse, in a fraction of its time and memory for text."""
+    names = sorted(set(values))
+    index = {name: position for position, name in enumerate(names)}
+    return names, np.fromiter(map(index.__getitem__, values), int, len(values))
+
+
+def are_enough(speakers: Sequence[str]) -> bool:
+    """To be resampled in place of clips."""
+    return len(speakers) >= FEWEST_SPEAKERS and "" not in speakers
+
+
 def intervals(truth: np.ndarray, predicted: np.ndarray, speakers: np.ndarray) -> Intervals:
     """95 % bootstrap intervals. One speaker's clips rise and fall together, so whole speakers are
     resampled where there are enough of them."""
     classes, right = int(truth.max()) + 1, (truth == predicted).astype(int)
-    names, speaker_of = np.unique(speakers, return_inverse=True)
+    names, speaker_of = numbered(speakers)
     rng = np.random.default_rng(0)
-    by_speaker = len(names) >= FEWEST_SPEAKERS and "" not in names
+    by_speaker = are_enough(names)
     tallies = np.zeros((len(names), classes * 2))  # misses and hits of each class
     np.add.at(tallies, (speaker_of, 2 * truth + right), 1)
     draws: np.ndarray

@@ -104,24 +104,40 @@ def make_folds(protocol: Protocol, examples: Sequence[Example], seed: int) -> li
     """The protocol's folds, or an error if one of them could not be trained."""
     if len({example.label for example in examples}) < 2:
         raise InputError("Training needs clips of at least two labels.")
-    folds = protocol.split(examples, seed)
+    folds, groups, targets = protocol.split(examples, seed), kin(examples), _targets(examples)
+    few_recordings = _few_recordings(examples)
     if not folds:
-        raise InputError("This protocol leaves no clip to test on.")
+        raise InputError(f"This protocol leaves no clip to test on. {few_recordings}".strip())
     if len(folds) > MOST_FOLDS:
         raise InputError(f"That makes {len(folds)} folds, and the limit is {MOST_FOLDS}.")
     for fold in folds:
-        if len({examples[index].label for index in training_indices(examples, fold.test)}) < 2:
+        if len(np.unique(targets[_apart_from(groups, fold.test)])) < 2:
             raise InputError(
                 f"Without “{fold.name}”, fewer than two labels are left to train on. "
-                "Add clips, or choose another protocol."
+                + (few_recordings or "Add clips, or choose another protocol.")
             )
     return folds
 
 
+def _few_recordings(examples: Sequence[Example]) -> str:
+    """The likely reason for a split that fails, if it is that cuts stay together."""
+    cuts = Counter(example.recording for example in examples if example.recording)
+    if 2 * cuts.total() <= len(examples):
+        return ""
+    return (
+        f"{cuts.total()} of the clips were cut from {len(cuts)} recording{'s' * (len(cuts) > 1)}, "
+        "and a recording is never both trained and tested on. Add other recordings, or let the "
+        "folds part a recording's cuts (part_recordings), which marks the run."
+    )
+
+
 def training_indices(examples: Sequence[Example], test: Sequence[int]) -> list[int]:
     """Every clip that is neither tested nor kin to one that is."""
-    groups = kin(examples)
-    return np.flatnonzero(~np.isin(groups, groups[list(test)])).tolist()
+    return np.flatnonzero(_apart_from(kin(examples), test)).tolist()
+
+
+def _apart_from(groups: np.ndarray, test: Sequence[int]) -> np.ndarray:
+    return ~np.isin(groups, groups[list(test)])
 
 
 def is_speaker_independent(examples: Sequence[Example], folds: Sequence[Fold]) -> bool:

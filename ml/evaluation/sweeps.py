@@ -17,7 +17,7 @@ from ml.methods.options import Options, OptionsT, parse_options
 INNER_FOLDS = 3
 MOST_CANDIDATES = 64
 # These change the test itself, so the easiest would always win.
-NOT_SWEPT = ("test_background", "test_snr", "test_channel", "normalise_speaker")
+NOT_SWEPT = ("test_background", "test_snr", "test_channel", "normalise_speaker", "part_recordings")
 
 
 def combinations(lines: Iterable[str]) -> list[dict[str, object]]:

@@ -37,7 +37,7 @@ def option(
 
 @dataclass(frozen=True)
 class Options:
-    """What every method can do to the sound before its features are taken."""
+    """What every method can do to its clips before their features are taken."""
 
     augment: Augmentation = option("none", AUGMENT_HELP, paper="none")
     normalise_level: bool = option(True, LEVEL_HELP, paper=False)
@@ -47,6 +47,11 @@ class Options:
     test_snr: float = option(10.0, "Speech over that interference, in dB.", between=(-20, 60))
     test_channel: Literal["none", "quiet", "opus", "room"] = option(
         "none", "Play the held-out clips 12 dB quieter, through Opus, or in a reverberant room."
+    )
+    part_recordings: bool = option(
+        False,
+        "Let cuts of one recording fall on both sides of a split. They share a room, a microphone "
+        "and a moment, so the figure may flatter, and the run is marked.",
     )
 
     @property
@@ -77,6 +82,8 @@ class Options:
         found = [f"tested {channels[self.test_channel]}"] if self.test_channel != "none" else []
         if self.test_background != "none":
             found.append(f"tested in {self.test_background} at {self.test_snr:g} dB")
+        if self.part_recordings:
+            found.append("recordings not held out")
         return [*found, "normalised by speaker"] if self.by_speaker else found
 
     def additions(self) -> dict[str, object]:

@@ -113,21 +113,27 @@ def test_a_phone_with_practice_scales_and_a_code_is_accessible(site, researcher,
         page.get_by_text("Not natural").tap()
         press(page, "Next")
         expect(page.locator("#hint")).to_contain_text("Answer every question")
+        expect(page.locator(".scale.missing")).to_be_in_viewport()
         page.locator(".scale .answer").first.tap()
-        expect(page.get_by_role("button", name="Next")).to_be_in_viewport()
         assert_accessible(page)
         press(page, "Next")
 
     answer_by_touch()
     expect(page.locator("#hint")).to_have_text("Practice. This one is anger.")
+    expect(page.locator(".right")).to_contain_text("Anger")
     press(page, "Continue")
     answer_by_touch()
+    press(page, "Undo")
+    expect(page.locator("#booth :checked")).to_have_count(3)
+    press(page, "Next")
+    expect(page.locator("#booth :checked")).to_have_count(0)
     hear(page)
     for key in ("1", "1", "9", "Enter"):
         page.keyboard.press(key)
     expect(page.locator(".code")).to_have_text(re.compile("[0-9A-F]{8}"))
     assert_accessible(page)
     assert site.python(VOTES.format(scheme))[1:] == [
+        ["sadness", False, False, [-4]],
         ["sadness", True, False, [-4]],
         ["anger", True, True, [4]],
     ]

@@ -49,6 +49,7 @@ def page(site, new_page):
 
 
 def sees_the_mouth_open_and_shut(page):
+    page.wait_for_selector("#face[data-opening]")
     wait_for(lambda: int(page.locator("#face").get_attribute("data-opening")) > 200)
     wait_for(lambda: int(page.locator("#face").get_attribute("data-opening")) < 30)
 

@@ -58,6 +58,7 @@ def test_the_whole_road(tmp_path, new_page):
         expect(page.locator("tr", has_text="10a01Wa")).to_contain_text("happiness")
 
         follow(page, "Train")
+        page.locator("[name=methods][value=encoder]").uncheck()
         press(page, "Launch")
         expect(page.get_by_text(re.compile("about .* left"))).to_be_visible()
         expect(page.locator("tbody strong")).to_have_count(4, timeout=240_000)
@@ -90,7 +91,7 @@ def test_the_whole_road(tmp_path, new_page):
 
         follow(page, "Runs")
         follow(page, "Train on dataset 1")
-        for method in ("efcm", "hmm", "gender"):
+        for method in ("encoder", "efcm", "hmm", "gender"):
             page.locator(f"[name=methods][value={method}]").uncheck()
         page.locator(".method", has_text="Peephole").get_by_text("Options").click()
         page.locator("[name=ilstm-epochs]").fill("1000")

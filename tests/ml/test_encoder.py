@@ -15,7 +15,7 @@ from ml.evaluation import metrics
 from ml.features import extract
 from ml.methods.contract import Monitor, TrainingSet
 from ml.methods.encoder import ENCODER, EncoderOptions, linear
-from ml.model import Model, exported, load
+from ml.model import Model, export, load
 from tests import synth
 from tests.ml.experiments import EXAMPLES, FILES, HELD_OUT, experiment, share_right
 
@@ -85,7 +85,8 @@ def test_the_wav2vec2_family_loads_from_a_folder_and_travels_in_the_model(tmp_pa
 
     model = experiment(cache, "encoder", encoder=folder).fit(HELD_OUT, Monitor())
     bundle = sources.bundle(str(folder), "")
-    (tmp_path / "model.zip").write_bytes(exported(model.to_bytes(), card="", encoder=bundle))
+    with (tmp_path / "model.zip").open("w+b") as file:
+        export(model.to_bytes(), file, card="", encoder=[bundle])
     (tmp_path / "clip.wav").write_bytes(FILES[EXAMPLES[0].name])
     before = model.label(tmp_path / "clip.wav")
     shutil.rmtree(folder)

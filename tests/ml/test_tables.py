@@ -48,7 +48,7 @@ SAVED_AS = {
 
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_a_table_reads_the_same_however_it_was_saved(way):
-    assert [(row.file, row.metadata) for row in read_label_table(SAVED_AS[way])] == EXPECTED
+    assert [(row.file, row.metadata) for row in read_label_table(SAVED_AS[way]).rows] == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_table_reads_the_same_however_it_was_saved(way):
 )
 def test_labels_in_other_scripts(encoding, labels):
     text = "file,label\n" + "".join(f"{index}.wav,{label}\n" for index, label in enumerate(labels))
-    assert [row.metadata.label for row in read_label_table(text.encode(encoding))] == labels
+    assert [row.metadata.label for row in read_label_table(text.encode(encoding)).rows] == labels
 
 
 CELLS = (
@@ -80,7 +80,7 @@ def test_whatever_a_csv_writer_writes_is_read_back(rows, separator):
 @given(st.sampled_from([b"", b"file,label\n", b"PK\3\4"]), st.binary(max_size=60))
 def test_any_bytes_give_rows_or_a_sentence(start, rest):
     try:
-        assert isinstance(read_label_table(start + rest), list)
+        assert isinstance(read_label_table(start + rest).rows, list)
     except InputError as error:
         assert str(error)[-1] in ".?"
 
@@ -101,7 +101,7 @@ def test_any_bytes_give_rows_or_a_sentence(start, rest):
 )
 def test_an_ambiguous_table_names_its_cause(text, message):
     with pytest.raises(InputError, match=message):
-        match_rows(read_label_table(text.encode()), ClipFinder([(1, "a.wav")]))
+        match_rows(read_label_table(text.encode()).rows, ClipFinder([(1, "a.wav")]))
 
 
 FINDER = ClipFinder(

@@ -1,8 +1,10 @@
 import json
 import signal
+import socket
 import subprocess
 import sys
 import urllib.request
+from contextlib import ExitStack
 
 import pytest
 
@@ -61,3 +63,30 @@ def test_failure_is_a_sentence_and_the_migrations_are_complete(tmp_path):
         "CommandError: There is no corpus “nothing”.\n",
     )
     assert site.run("makemigrations", "--check", "--dry-run").returncode == 0
+
+
+def test_up_answers_at_the_address_that_it_prints(tmp_path):
+    with Site(tmp_path).start("--host", "127.0.0.2", "--no-workers") as site:
+        assert urllib.request.urlopen(site.link).status == 200
+        site.token()
+        assert site.json("reset_link", "admin")["link"].startswith(site.url)
+
+
+def test_a_database_that_cannot_be_reached_is_a_sentence(tmp_path):
+    for url, cause in (("host/name", "must be like"), (f"postgres:///x?host={tmp_path}", "socket")):
+        said = Site(tmp_path, DATABASE_URL=url).run("token", "admin").stderr
+        assert cause in said
+        assert "Traceback" not in said
+
+
+def test_stalled_uploads_leave_the_pages_their_threads(tmp_path):
+    with Site(tmp_path).start("--no-workers", "--processes", 1) as site, ExitStack() as stack:
+        head = (
+            "POST /sign-in/ HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2000000\r\n"
+            f"Cookie: csrftoken={'a' * 32}\r\n"
+            "Content-Type: application/x-www-form-urlencoded\r\n\r\n"
+        )
+        address = ("127.0.0.1", int(site.url.rpartition(":")[2]))
+        for _ in range(30):
+            stack.enter_context(socket.create_connection(address)).sendall(head.encode())
+        assert urllib.request.urlopen(f"{site.url}/healthz", timeout=20).status == 200

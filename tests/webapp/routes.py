@@ -27,12 +27,12 @@ ANY_RESEARCHER = {"new_corpus", "download_corpus", "workers", "api:workers", "ap
 LISTENER = {"listen", "turn", "assignment_audio"}
 # By the kind of object that the route's `pk` is.
 MEMBERS = {
-    "corpus": "corpus bulk_edit remove_clips attach_table add_clips add_recording "
+    "corpus": "corpus clip_table bulk_edit remove_clips attach_table add_clips add_recording "
     "corpus_settings invite_member set_role studies new_study import_votes datasets runs first_run "
     "poses withdraw delete model_labels preview",
     "import": "import upload import_report",
     "clip": "clip clip_audio clip_picture",
-    "recording": "recording recording_regions recording_audio",
+    "recording": "recording recording_regions recording_audio recording_table",
     "study": "study edit_study agreement study_action add_checks remove_check export_votes "
     "listeners",
     "participant": "exclude anonymise",
@@ -40,7 +40,8 @@ MEMBERS = {
     "leaderboard_action board_table offers",
     "row": "row_audio",
     "run": "run cell run_action predict model_file compare_runs breakdowns analysis held_out_clip "
-    "doubts send_back label_corpus take_away run_table settings_file model_card",
+    "doubts send_back label_corpus take_away run_table settings_file model_card "
+    "comparison_table",
     "suite": "suite",
     "export": "export export_file",
     "errand": "errand",
@@ -51,7 +52,7 @@ RESOURCES = {
     "members": "member",
     "clips": "clip audio",
     "imports": "import cancel retry",
-    "recordings": "recording cut",
+    "recordings": "recording cut table",
     "studies": "study progress agreement invitations revoke-invitations checks export",
     "participants": "participant anonymise",
     "votes": "vote",

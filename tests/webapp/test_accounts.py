@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from tests.webapp.conftest import command, signed_in
 from webapp.accounts.models import User
-from webapp.accounts.services import setup_path
+from webapp.accounts.services import setup_path, user_of_session
 from webapp.corpora import members
 from webapp.listening import studies
 
@@ -85,3 +85,21 @@ def test_a_password_is_reset_by_a_link_that_works_once(owner):
 def test_a_strangers_large_body_is_not_read():
     response = Client().post("/sign-in/", CONTENT_LENGTH=str(1 << 30))
     assert response.json() == {"error": "Sign in before you upload anything."}
+
+
+def test_a_listener_without_a_password_can_set_one_but_a_change_needs_the_old():
+    client = signed_in(User.objects.create_user("Mia"))
+    for password, status in (("a first long phrase", 302), ("a second long phrase", 200)):
+        fields = {"new_password1": password, "new_password2": password}
+        assert client.post("/password/", fields).status_code == status
+    assert User.objects.get(username="Mia").check_password("a first long phrase")
+
+
+def test_a_socket_knows_a_session_from_a_former_key_and_not_one_from_an_old_password(settings):
+    client = signed_in(User.objects.create_user("Mia", password="one"))
+    key = client.session.session_key
+    settings.SECRET_KEY_FALLBACKS, settings.SECRET_KEY = [settings.SECRET_KEY], "another"
+    assert [user_of_session(key), user_of_session(key)] == [client.user] * 2
+    client.user.set_password("two")
+    client.user.save()
+    assert [user_of_session(key), user_of_session(None)] == [None, None]

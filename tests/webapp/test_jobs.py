@@ -1,3 +1,4 @@
+import os
 from datetime import timedelta
 
 import pytest
@@ -71,3 +72,16 @@ def test_a_sweep_wakes_only_free_slots(monkeypatch):
     running.claim_next(Job.objects.all())
     services.sweep()
     assert sent == ["cpu", "cpu"]
+
+
+def test_an_empty_file_of_the_broker_is_no_crash_and_is_cleared(settings):
+    if "filesystem" not in settings.CELERY_BROKER_URL:
+        pytest.skip("the broker is Redis")
+    (torn := settings.HOME / "broker" / "control" / "cpu.exchange").parent.mkdir(exist_ok=True)
+    torn.write_bytes(b"")
+    services._send(["cpu"])
+    torn.write_bytes(b"")
+    os.utime(torn, (0, 0))
+    services.clear_torn_messages()
+    assert not torn.exists()
+    assert services._send(["cpu"])

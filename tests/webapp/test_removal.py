@@ -11,7 +11,7 @@ from tests import synth
 from tests.webapp.conftest import command, signed_in, work
 from tests.webapp.listener import Listener
 from webapp.accounts.models import User
-from webapp.corpora import audio_store, members, recordings
+from webapp.corpora import audio_store, members, recordings, regions
 from webapp.corpora.models import Audio, Corpus
 from webapp.experiments.models import Run
 from webapp.experiments.results import Results
@@ -71,7 +71,7 @@ def test_a_withdrawal_erases_the_voice_and_marks_what_heard_it(
     work()
     recording.refresh_from_db()
     region = {"start": 0, "end": 1, "label": "anger", "speaker": "03"}
-    recordings.save_regions(recording=recording, regions=[region])
+    regions.save(recording=recording, regions=[region])
     recordings.start_cutting(recording)
     work()
     run = Run.objects.get(pk=command("train", "voices", "--method=hmm")["run"])
@@ -131,3 +131,15 @@ def test_an_owners_account_can_go_but_not_the_last_admins(owner, corpus):
     admin.post("/people/", {"person": owner.user.pk, "action": "delete"})
     assert owner.get("/").status_code == 302
     assert "Confusion matrix" in admin.get(f"/runs/{run}/").text
+
+
+def test_the_corpus_page_follows_its_sound(owner, corpus):
+    def shown():
+        context = owner.get(f"/corpora/{corpus.pk}/").context
+        return round(context["totals"]["seconds"], 1), context["durations"]
+
+    assert shown() == (21.6, {"0–1 s": 36})
+    command("withdraw", "voices", "03")
+    assert shown() == (16.2, {"0–1 s": 27})
+    owner.post(f"/corpora/{corpus.pk}/remove-clips/?speaker=08", {"scope": "all"})
+    assert shown() == (10.8, {"0–1 s": 18})

@@ -76,7 +76,11 @@ def test_two_runs_side_by_side_and_their_ensemble(owner, corpus):
     assert found["fixed"] - found["broken"] == np.trace(found["confusion"]) > 0
     act = f"/datasets/{first.dataset_id}/leaderboard/act/"
     page = owner.post(act, {"runs": [second.pk, first.pk], "action": "compare"}, follow=True).text
-    assert f"fixed {found['fixed']}" in page
+    assert f"Fixed by run {second.pk}: {found['fixed']}" in page
+    assert (
+        f"{100 * found['difference']:.1f}"
+        in owner.get(f"/runs/{first.pk}/against/{second.pk}.tex").text
+    )
     assert "took different tests" in page
     owner.post(act, {"runs": [second.pk, first.pk], "action": "ensemble"})
     ensemble = Run.objects.latest("pk")
@@ -210,7 +214,7 @@ def test_the_model_is_one_file_with_its_card_and_its_encoder(
     corpus.licence = "CC BY 4.0"
     corpus.save()
     run = train("--set=preset=quick", method="encoder")
-    (file := tmp_path / "model.zip").write_bytes(owner.get(f"/runs/{run.pk}/model/").content)
+    (file := tmp_path / "model.zip").write_bytes(owner.get(f"/runs/{run.pk}/model/").getvalue())
     card = zipfile.ZipFile(file).read("README.md").decode()
     for wanted in ("CC BY 4.0", f"{100 * run.uar:.1f} %", "no evidence of what a person feels"):
         assert wanted in card
@@ -222,6 +226,6 @@ def test_the_model_is_one_file_with_its_card_and_its_encoder(
 def test_text_stays_text_in_every_format():
     table = Table("T", ["Name", "UAR"], [["=1 & \\x_%", Percent(0.5)], ["[<b>\0\n", None]])
     assert r"=1 \& \textbackslash{}x\_\% & 50.0 \\" in table.write("tex")
-    assert r"{[}\textless{}b\textgreater{} & – \\" in table.write("tex")
+    assert r"{[}\textless{}b\textgreater{} & -- \\" in table.write("tex")
     assert "'=1" in table.write("csv")
     assert "[<b>" in "".join(ElementTree.fromstring(table.write("svg")).itertext())

@@ -82,18 +82,19 @@ def test_what_cannot_work_is_refused_before_it_is_queued(corpus, arguments, mess
     assert not Run.objects.exists()
 
 
-def test_four_at_once_or_none(owner, corpus):
+def test_five_at_once_or_none(owner, corpus):
     corpus.clips.update(sex="")
     assert "no sex labels" in launch(owner, corpus).text
     assert not Run.objects.exists()
     launch(owner, corpus, **{"gender-per_sex": "false"})
     assert sorted(Run.objects.values_list("method", flat=True)) == [
         "efcm",
+        "encoder",
         "gender",
         "hmm",
         "ilstm",
     ]
-    assert Job.objects.filter(queue="cpu").count() == 4 * (4 + 1)
+    assert Job.objects.filter(queue="cpu").count() == 5 * (4 + 1)
 
 
 def test_the_bar_for_a_launch_does_not_start_again_with_each_run(owner, corpus):
@@ -135,7 +136,7 @@ def test_predict_by_command_page_and_model_file(owner, corpus, tmp_path):
         "b.wav": audio.encode_wav(0 * speech),
     }
     paths = [synth.write_files(tmp_path, files) / name for name in files]
-    (tmp_path / "model.zip").write_bytes(owner.get(f"/runs/{run}/model/").content)
+    (tmp_path / "model.zip").write_bytes(owner.get(f"/runs/{run}/model/").getvalue())
     answers = command("predict", run, *paths)
     assert [answer["label"] for answer in answers] == ["sadness", None]
     assert command("predict", tmp_path / "model.zip", *paths) == answers
@@ -192,7 +193,7 @@ def test_a_suite_from_its_page(owner, corpus):
     assert all(offer["seconds"] > 0 for offer in owner.get(f"{url}offers/").context["offers"])
     page = owner.post(
         url, {"paper": "efcm", "seeds": 2, "with_speakers": "on", "with_additions": "on"}
-    ).url
+    )["Location"]
     work()
     row = owner.get(page).context["rows"][6]
     assert (row.title, list(row.cells), "ridge" in row.additions) == (

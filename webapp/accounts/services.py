@@ -1,4 +1,6 @@
+from django.contrib.auth import HASH_SESSION_KEY, SESSION_KEY
 from django.contrib.auth.tokens import default_token_generator
+from django.contrib.sessions.backends.db import SessionStore
 from django.core import signing
 from django.db import IntegrityError, transaction
 from django.urls import reverse
@@ -33,6 +35,15 @@ def user_named(name: str) -> User:
     return user
 
 
+def user_of_session(key: str | None) -> User | None:
+    """Without renewing or ending the session, since a websocket cannot set the cookie."""
+    session = SessionStore(key)
+    if not (user := User.objects.filter(pk=session.get(SESSION_KEY, 0), is_active=True).first()):
+        return None
+    valid = (user.get_session_auth_hash(), *user.get_session_auth_fallback_hash())
+    return user if session.get(HASH_SESSION_KEY) in valid else None
+
+
 def reset_path(user: User) -> str:
     """It works until the password changes or its user signs in, and for three days at most."""
     number = urlsafe_base64_encode(str(user.pk).encode())
@@ -47,4 +58,7 @@ def create_account(*, name: str, password: str, site_admin: bool = False) -> Use
                 name, password=password or None, is_superuser=site_admin
             )
     except IntegrityError:
-        raise InputError("That name is taken. Choose another, or sign in.") from None
+        raise InputError(
+            "That name is taken. Choose another, or sign in. If it is yours and has no "
+            "password, ask the researcher for a password link."
+        ) from None

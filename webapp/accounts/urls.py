@@ -1,17 +1,13 @@
 from django.contrib.auth import views as auth_views
-from django.urls import path, reverse_lazy
+from django.urls import path
 
 from webapp.accounts import views
-
-change_password = auth_views.PasswordChangeView.as_view(
-    template_name="accounts/password.html", success_url=reverse_lazy("home")
-)
 
 urlpatterns = [
     path("setup/<str:token>/", views.setup, name="setup"),
     path("sign-in/", views.SignIn.as_view(), name="sign_in"),
     path("sign-out/", auth_views.LogoutView.as_view(), name="sign_out"),
-    path("password/", change_password, name="change_password"),
+    path("password/", views.ChangePassword.as_view(), name="change_password"),
     path("password/<uidb64>/<token>/", views.ResetPassword.as_view(), name="reset_password"),
     path("account/", views.account, name="account"),
 ]

@@ -4,6 +4,7 @@ from typing import Any
 from django.contrib.auth import login
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
@@ -39,6 +40,15 @@ class SignIn(auth_views.LoginView):
         """As the form reads it, so that each spelling of one name does not get its own tries."""
         typed = self.request.POST.get("username", "").replace("\0", "")[:200]
         return SignInForm.base_fields["username"].to_python(typed) or ""
+
+
+class ChangePassword(auth_views.PasswordChangeView):
+    template_name = "accounts/password.html"
+    success_url = reverse_lazy("home")
+
+    def get_form_class(self) -> Any:
+        has_one = isinstance(user := self.request.user, User) and user.has_usable_password()
+        return PasswordChangeForm if has_one else SetPasswordForm
 
 
 class ResetPassword(auth_views.PasswordResetConfirmView):

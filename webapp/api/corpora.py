@@ -6,6 +6,7 @@ from rest_framework import mixins, serializers
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.validators import UniqueValidator
 
 from ml.corpora.downloads import DOWNLOADS
 from ml.emotions import canonical_label
@@ -27,6 +28,8 @@ class CorpusSerializer(serializers.ModelSerializer):
     class Meta:
         model = Corpus
         fields = ["id", "name", "credit", "licence", "created"]
+        taken = UniqueValidator(Corpus.objects.all(), "A corpus is already called that.")
+        extra_kwargs = {"name": {"validators": [taken]}}
 
 
 class MemberInvitationSerializer(serializers.Serializer):
@@ -79,8 +82,7 @@ class Corpora(mixins.CreateModelMixin, DeletedByOwners, Resource):
     def label_table(self, request: Request, pk: str) -> Response:
         """Set the clips' labels, speakers, sexes and texts from a table."""
         corpus, file = self.get_object(), self.given(FileSerializer)["file"]
-        count, unmatched = clips.apply_label_table(corpus=corpus, content=read_table_upload(file))
-        return Response({"clips": count, "unmatched": unmatched})
+        return Response(clips.apply_label_table(corpus=corpus, content=read_table_upload(file)))
 
     @operation("post", takes=FileSerializer, upload=True)
     def feature_table(self, request: Request, pk: str) -> Response:

@@ -6,8 +6,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ml.audio import MAX_CLIP_SECONDS
-from webapp.api.resources import JobSerializer, Resource, Visible, operation
-from webapp.corpora import importing, recordings
+from webapp.api.resources import FileSerializer, JobSerializer, Resource, Visible, operation
+from webapp.common.forms import read_table_upload
+from webapp.corpora import importing, recordings, regions
+from webapp.corpora.forms import SEXES
 from webapp.corpora.models import Corpus, Import, Recording
 from webapp.jobs import services as jobs
 from webapp.jobs.models import Job
@@ -75,6 +77,8 @@ class RegionSerializer(serializers.Serializer):
     end = serializers.FloatField()
     label = serializers.CharField(default="", allow_blank=True)
     speaker = serializers.CharField(default="", allow_blank=True)
+    sex = serializers.ChoiceField(SEXES[1:], default="", allow_blank=True)
+    text = serializers.CharField(default="", allow_blank=True)
 
 
 class CutSerializer(serializers.Serializer):
@@ -93,10 +97,19 @@ class Recordings(Resource):
         recording = recordings.add_recording(**self.given(NewRecordingSerializer))
         return Response(RecordingSerializer(recording).data, 202)
 
+    @operation("post", takes=FileSerializer, upload=True)
+    def table(self, request: Request, pk: str) -> Response:
+        """Set its regions, and describe its cuts, from a table with `start` and `end`."""
+        recording, content = (
+            self.get_object(),
+            read_table_upload(self.given(FileSerializer)["file"]),
+        )
+        return Response(regions.apply_table(recording=recording, content=content))
+
     @operation("post", {202: RecordingSerializer}, CutSerializer)
     def cut(self, request: Request, pk: str) -> Response:
         recording, given = self.get_object(), self.given(CutSerializer)
         with transaction.atomic():
-            recordings.save_regions(recording=recording, **given)
+            regions.save(recording=recording, **given)
             recordings.start_cutting(recording)
         return Response(RecordingSerializer(recording).data, 202)

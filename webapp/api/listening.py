@@ -63,6 +63,7 @@ class Seats(Resource):
 
     @extend_schema(request=JoinSerializer, responses={201: SeatSerializer})
     def create(self, request: Request) -> Response:
+        """Join a study."""
         invitation = get_object_or_404(Invitation, token=self.given(JoinSerializer)["invitation"])
         if not invitation.is_open or not invitation.study.is_open:
             raise InputError("That invitation has expired or was revoked.")
@@ -94,5 +95,6 @@ class Seats(Resource):
         parameters=[OpenApiParameter("token", uuid.UUID, "path")],
     )
     def audio(self, request: Request, study: str, token: str) -> HttpResponse:
+        """The sound of a clip in your hand."""
         self.get_object()
         return listener.assignment_audio(request, uuid.UUID(token))

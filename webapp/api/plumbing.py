@@ -1,9 +1,10 @@
 """What the settings name: tokens, parsing, pages, filters, and the form of a refusal."""
 
 import json
-from typing import Any
+from typing import Any, cast
 
 from django.core.exceptions import ObjectDoesNotExist, SuspiciousOperation
+from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import exceptions, serializers
@@ -75,7 +76,18 @@ class AnyAccept(DefaultContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
+class IdsFirst(Paginator):
+    """An index alone can skip to a deep page, but only if no other column is asked for."""
+
+    def page(self, number: Any) -> Page:
+        page, rows = super().page(number), cast(QuerySet[Any], self.object_list)
+        ids = list(cast(QuerySet[Any], page.object_list).values_list("pk", flat=True))
+        page.object_list = rows.filter(pk__in=ids)
+        return page
+
+
 class Pages(PageNumberPagination):
+    django_paginator_class = IdsFirst
     page_size, page_size_query_param, max_page_size = 100, "page_size", 1000
 
 

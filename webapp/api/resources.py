@@ -27,6 +27,7 @@ NUMBER = r"[0-9]{1,18}"
 class Resource(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.GenericViewSet):
     queryset: QuerySet[Any]
     via = "corpus"  # how its model leads to a corpus
+    order: tuple[str, ...] = ("pk",)
     filters: dict[str, tuple[str, type]] = {}
     lookup_value_regex = NUMBER
     http_method_names = ["get", "post", "put", "patch", "delete", "head"]
@@ -35,8 +36,12 @@ class Resource(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Generi
         """What a user may not see does not exist."""
         if getattr(self, "swagger_fake_view", False):
             return self.queryset.none()
-        visible = Corpus.objects.visible_to(self.request.user)
-        return self.queryset.filter(**{f"{self.via}__in": visible}).order_by("pk")
+        visible: QuerySet[Any] = Corpus.objects.visible_to(self.request.user)
+        parent, _, onward = self.via.partition("__")
+        if onward:  # as a subquery, since a join would keep an index from giving the order
+            parents = getattr(self.queryset.model, parent).field.related_model.objects
+            visible = parents.filter(**{f"{onward}__in": visible})
+        return self.queryset.filter(**{f"{parent}__in": visible}).order_by(*self.order)
 
     def given(self, serializer_class: type[serializers.Serializer]) -> dict[str, Any]:
         serializer = serializer_class(data=self.request.data, context=self.get_serializer_context())

@@ -1,7 +1,7 @@
 from functools import partial
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.request import Request
@@ -186,7 +186,7 @@ class Runs(mixins.DestroyModelMixin, Resource):
         return files.model_card(request, int(pk))
 
     @operation("get", FILE, path="model", heavy=True)
-    def model_file(self, request: Request, pk: str) -> HttpResponse:
+    def model_file(self, request: Request, pk: str) -> HttpResponseBase:
         return files.model_file(request, int(pk))
 
 
@@ -208,5 +208,6 @@ class Predictions(Resource):
 
     queryset = Prediction.objects.select_related("row").prefetch_related("run").defer("row__cast")
     serializer_class, via = PredictionSerializer, "run__dataset__corpus"
+    order = ("run", "row")
     filters = {"run": ("run", int), "row": ("row", int), "label": ("label", str)}
     filters |= {"truth": ("row__label", str), "speaker": ("row__speaker", str)}

@@ -179,5 +179,6 @@ class Votes(Resource):
     """All on record. Those that count are current, of the kind `counted`, and not excluded."""
 
     queryset, serializer_class, via = Vote.objects.all(), VoteSerializer, "study__corpus"
+    order = ("study", "pk")
     filters = {name: (name, int) for name in ("study", "clip", "participant")}
     filters |= {"label": ("label", str), "kind": ("kind", str), "is_current": ("is_current", bool)}

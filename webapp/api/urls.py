@@ -34,5 +34,9 @@ urlpatterns = [
     path("animation/", services.Animation.as_view(), name="animation"),
     path("workers/", services.Workers.as_view(), name="workers"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
-    path("", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    path(
+        "",
+        SpectacularSwaggerSplitView.as_view(url_name="api:schema", template_name="api.html"),
+        name="docs",
+    ),
 ]

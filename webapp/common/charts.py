@@ -80,8 +80,9 @@ def _matrix(
         "columns": [(label, left + (index + 0.5) * CELL) for index, label in enumerate(columns)],
         "left": left,
         "top": top,
-        "width": left + len(columns) * CELL + 24,
-        "height": top + len(labels) * CELL + 4,
+        # An axis's title is longer than a single cell.
+        "width": left + max(len(columns), 1.5) * CELL + 24,
+        "height": top + max(len(labels), 1.5) * CELL + 4,
         "middle": (left + len(columns) * CELL / 2, top + len(labels) * CELL / 2),
         "cell_url": cell_url,
         "axes": axes,

@@ -10,6 +10,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import OperationalError, connection
+from django.db.migrations.exceptions import MigrationSchemaMissing
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
@@ -34,6 +35,12 @@ def migration_lock() -> Iterator[None]:
 
 
 def ensure_migrated() -> None:
+    if connection.vendor == "postgresql":
+        import psycopg
+
+        # The pool would try for 30 s, and then not say why it failed.
+        with connection.wrap_database_errors:
+            psycopg.connect(**connection.get_connection_params()).close()
     with migration_lock():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
@@ -88,7 +95,7 @@ class UndertoneCommand(BaseCommand):
             raise CommandError(str(error)) from error
         except (InputError, OSError) as error:
             raise CommandError(str(error)) from error
-        except OperationalError as error:
+        except (OperationalError, MigrationSchemaMissing) as error:
             raise CommandError(f"The database cannot be used: {error}") from error
         except KeyboardInterrupt:
             raise CommandError("Interrupted.", returncode=130) from None

@@ -1,11 +1,11 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.conf import settings
 from django.core.paginator import Page, Paginator
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
 from django.utils.http import content_disposition_header
 from django.views.defaults import page_not_found
 from django_htmx.http import HttpResponseClientRefresh
@@ -37,6 +37,12 @@ def public_url(request: HttpRequest, path: str) -> str:
 def download(content: bytes | str, name: str, content_type: str) -> HttpResponse:
     disposition = content_disposition_header(True, " ".join(name.split()))
     return HttpResponse(content, content_type, headers={"Content-Disposition": disposition})
+
+
+def large_download(file: IO[bytes], name: str) -> FileResponse:
+    response = FileResponse(file, as_attachment=True, filename=name)
+    response.block_size = 1 << 20
+    return response
 
 
 def ranged_file(request: HttpRequest, path: Path, content_type: str) -> HttpResponse:

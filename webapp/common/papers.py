@@ -22,6 +22,8 @@ LATEX = {character: rf"\{character}" for character in "&%$#_{}"} | {
     "|": r"\textbar{}",
     "[": "{[}",  # after a line's end, this and a star would be read as its options
     "*": "{*}",
+    "–": "--",
+    "−": "$-$",
 }
 
 
@@ -41,13 +43,13 @@ class Percent:
 class Table:
     title: str
     header: list[str]
-    rows: list[list]  # of text, numbers, Percents and None
+    rows: list[list]  # of text, numbers, Percents and None; a row of one cell is a heading
     chart: str = ""  # as SVG, where there is a better picture than the table
 
     @property
     def is_text(self) -> list[bool]:
         """For each column. The others are numbers, and are set to the right."""
-        first = self.rows[0] if self.rows else self.header
+        first = next((row for row in self.rows if row[1:]), self.header)
         return [isinstance(cell, str) for cell in first]
 
     def write(self, format: str) -> str:
@@ -62,18 +64,22 @@ class Table:
 
     def _latex(self, lines: list[list[str]]) -> str:
         escapes = str.maketrans(LATEX)
-        head, *body = (" & ".join(c.translate(escapes) for c in line) + r" \\" for line in lines)
+        heading = rf"\multicolumn{{{len(self.header)}}}{{l}}{{\emph{{%s}}}}"
+        cells = ([cell.translate(escapes) for cell in line] for line in lines)
+        head, *body = ((" & ".join(own) if own[1:] else heading % own[0]) + r" \\" for own in cells)
         columns = "".join("l" if is_text else "r" for is_text in self.is_text)
         opening = [
-            rf"% {self.title}. Needs \usepackage{{booktabs}}.",
+            rf"% {_plain(self.title)}. Needs \usepackage{{booktabs}}.",
             rf"\begin{{tabular}}{{{columns}}}",
         ]
         closing = [r"\bottomrule", r"\end{tabular}", ""]
         return "\n".join([*opening, r"\toprule", head, r"\midrule", *body, *closing])
 
     def _svg(self, lines: list[list[str]]) -> str:
-        lines = [[cell[:LONGEST_CELL] for cell in line] for line in lines]
-        widths = [GAP + max(map(_width, column)) for column in zip(*lines, strict=True)]
+        lines = [[cell[:LONGEST_CELL] for cell in line] if line[1:] else line for line in lines]
+        full = [line for line in lines if line[1:]]
+        widths = [GAP + max(map(_width, column)) for column in zip(*full, strict=True)]
+        widths[0] += max(GAP + max(_width(line[0]) for line in lines) - sum(widths), 0)
         edges = [0, *itertools.accumulate(widths)]
         cells = [
             (
@@ -83,7 +89,7 @@ class Table:
                 left,
             )
             for y, line in enumerate(lines)
-            for x, (text, left) in enumerate(zip(line, self.is_text, strict=True))
+            for x, (text, left) in enumerate(zip(line, self.is_text, strict=False))
         ]
         context = {"title": self.title, "cells": cells, "width": edges[-1]}
         context |= {"rule": ROW_HEIGHT + 2, "height": ROW_HEIGHT * len(lines) + 6}

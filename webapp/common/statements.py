@@ -3,7 +3,7 @@ to write a statement than the database takes to carry it out."""
 
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -23,10 +23,12 @@ def run(sql: str, *values: Any) -> list[tuple[Any, ...]]:
         return cursor.fetchall() if cursor.description else []
 
 
-def select(rows: models.QuerySet[Any]) -> list[tuple[Any, ...]]:
+def select(rows: models.QuerySet[Any]) -> Iterator[tuple[Any, ...]]:
     """A `values_list` as the driver gives it, for fields that need no converting."""
-    sql, values = rows.query.sql_with_params()
-    return run(sql, *values)
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(*rows.query.sql_with_params())
+        while batch := cursor.fetchmany(BATCH):
+            yield from batch
 
 
 def update(instance: models.Model, *names: str) -> None:

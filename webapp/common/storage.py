@@ -8,6 +8,8 @@ from django.core.files.storage import FileSystemStorage, default_storage
 
 from ml.machine import write_atomically
 
+PASSING = ("uploads/", "errands/")  # whose sender still has them
+
 
 class DurableStorage(FileSystemStorage):
     """A name always means the same content, so a file is replaced whole and never renamed.
@@ -19,7 +21,7 @@ class DurableStorage(FileSystemStorage):
         return name
 
     def _save(self, name: str, content: File) -> str:
-        write_atomically(Path(self.path(name)), content.chunks())
+        write_atomically(Path(self.path(name)), content.chunks(), sync=not name.startswith(PASSING))
         return name
 
 

@@ -10,10 +10,12 @@ from ml import audio
 from ml.corpora.scanning import AudioFacts
 from ml.features.cache import folder_for
 from ml.machine import write_atomically
+from webapp.common.budget import expect
 from webapp.common.storage import fetch, store
 from webapp.corpora.models import Audio
 
 RENDITION_RATES = (16_000, 48_000)  # Hz, lowest and highest
+TIMES_REAL_TIME = 500  # the speed of decoding
 
 
 def name_of(sha256: str) -> str:
@@ -34,10 +36,11 @@ def record(facts: Iterable[AudioFacts]) -> None:
     Audio.objects.bulk_create(rows, ignore_conflicts=True, batch_size=1000)
 
 
-def derived(stored: Audio, name: str, make: Callable[[bytes], bytes]) -> Path:
-    """A cached file that `make` derives from the original."""
+def derived(stored: Audio, name: str, make: Callable[[bytes], bytes], *, seconds: float) -> Path:
+    """A cached file that `make` derives from the original, in about that many `seconds`."""
     path = Path(folder_for(settings.CACHE_ROOT, stored.sha256), name)
     if not path.exists():
+        expect("Preparing the clip", seconds=seconds)
         write_atomically(path, make(read_original(stored.sha256)))
     return path
 
@@ -45,8 +48,8 @@ def derived(stored: Audio, name: str, make: Callable[[bytes], bytes]) -> Path:
 def rendition(stored: Audio) -> Path:
     """A mono WAV that any browser plays, and that carries no tag to give the clip away."""
     rate = min(max(stored.rate, RENDITION_RATES[0]), RENDITION_RATES[1])
-    return derived(
-        stored,
-        "rendition.wav",
-        lambda original: audio.encode_wav(audio.decode(original, rate=rate).samples, rate),
-    )
+
+    def convert(original: bytes) -> bytes:
+        return audio.encode_wav(audio.decode(original, rate=rate).samples, rate)
+
+    return derived(stored, "rendition.wav", convert, seconds=stored.seconds / TIMES_REAL_TIME)

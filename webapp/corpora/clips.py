@@ -13,6 +13,7 @@ from ml.corpora.label_tables import match_rows, read_label_table
 from ml.corpora.layouts import Metadata
 from ml.corpora.naming import ClipFinder, base_name
 from ml.corpora.scanning import AudioFacts
+from ml.tables import write_csv
 from webapp.common.budget import expect
 from webapp.corpora import audio_store, erasing, overview
 from webapp.corpora.models import Clip, Corpus, FeatureTable, Overview
@@ -123,21 +124,35 @@ def change(chosen: QuerySet[Clip], field: str, value: str) -> int:
     return chosen.update(**{field: value})
 
 
+def as_table(chosen: QuerySet[Clip]) -> str:
+    """In the form that `apply_label_table` reads."""
+    expect("Writing the table", reads=2 * chosen.count())
+    rows = chosen.order_by("path", "pk").values_list("path", *METADATA_FIELDS)
+    return write_csv(["file", "label", "speaker", "sex", "text", "recording"], rows)
+
+
 def counts_by(clips: QuerySet[Any], name: str) -> dict[str, int]:
     return dict(clips.order_by(name).values_list(name).annotate(Count("pk")))
 
 
 @transaction.atomic
-def apply_label_table(*, corpus: Corpus, content: bytes) -> tuple[int, list[str]]:
-    """How many clips the table describes, and the names in it that match none."""
+def apply_label_table(*, corpus: Corpus, content: bytes) -> dict[str, Any]:
+    """How many `clips` it describes, its `unmatched` names, and its `unused_columns`."""
     expect("Applying the table", writes=corpus.clips.count())
+    table = read_label_table(content)
     lock(corpus)
-    matched, unmatched = match_rows(read_label_table(content), finder_for(corpus.clips.all()))
-    changed = [clip for clip in corpus.clips.all() if clip.pk in matched]
+    matched, unmatched = match_rows(table.rows, finder_for(corpus.clips.all()))
+    describe(corpus, matched)
+    names = [row.file for row in unmatched]
+    return {"clips": len(matched), "unmatched": names, "unused_columns": table.unused}
+
+
+def describe(corpus: Corpus, known: Mapping[int, Metadata]) -> None:
+    """Set what is known of the clips with these ids. The caller holds the corpus's lock."""
+    changed = [clip for clip in corpus.clips.all() if clip.pk in known]
     for clip in changed:
-        vars(clip).update(matched[clip.pk].known())
+        vars(clip).update(known[clip.pk].known())
     _save_all(changed)
-    return len(matched), [row.file for row in unmatched]
 
 
 def attach_feature_table(*, corpus: Corpus, name: str, content: bytes) -> FeatureTable:

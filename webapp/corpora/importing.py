@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from ml.corpora import sources
 from ml.corpora.downloads import DOWNLOADS
-from ml.corpora.label_tables import read_label_table
+from ml.corpora.label_tables import LabelTable, read_label_table
 from ml.corpora.naming import tidy_path
 from ml.corpora.scanning import AudioFacts, Plan, examine, plan_import
 from ml.corpora.sources import SourceFile
@@ -99,14 +99,15 @@ def run_import(
 ) -> None:
     batch = Import.objects.get(pk=batch_id)
     uploaded_table = batch.uploads.filter(is_label_table=True).last()
-    label_rows = []
+    table = LabelTable([], [])
     if uploaded_table:
-        label_rows = read_label_table(fetch(uploaded_table.stored_as))
+        table = read_label_table(fetch(uploaded_table.stored_as))
     elif labels:
-        label_rows = read_label_table(read_file(Path(labels), MAX_TABLE_BYTES))
+        table = read_label_table(read_file(Path(labels), MAX_TABLE_BYTES))
     begun = 0.5 if download else 0.0
-    # Under the home folder, since the system's temporary one is often small, or in memory.
-    with tempfile.TemporaryDirectory(prefix="import-", dir=settings.HOME) as scratch:
+    with tempfile.TemporaryDirectory(
+        prefix="import-", dir=settings.FILE_UPLOAD_TEMP_DIR
+    ) as scratch:
         claim.report(0, "Unpacking")
         files: Iterable[SourceFile]
         if download:
@@ -117,7 +118,7 @@ def run_import(
         else:
             uploads = batch.uploads.filter(is_label_table=False).order_by("path")
             files = [SourceFile(u.path, local_path(u.stored_as, Path(scratch))) for u in uploads]
-        plan = plan_import(sources.unpack(files, Path(scratch)), label_rows)
+        plan = plan_import(sources.unpack(files, Path(scratch)), table.rows)
         total = len(plan.candidates)
         found, rejected = _store_audio(
             plan,
@@ -132,6 +133,7 @@ def run_import(
             "passed_over": _named(plan.passed_over),
             "tables": plan.tables,
             "unmatched": plan.unmatched,
+            "unused_columns": table.unused,
         }
         batch.save()
     _discard(batch.uploads.all())

@@ -172,7 +172,7 @@ class Recording(models.Model):
     seconds = models.FloatField(default=0)
     longest_clip = models.FloatField()  # seconds
     peaks = models.BinaryField(default=b"")
-    regions = models.JSONField(default=list)  # {start, end, label, speaker, cut}
+    regions = models.JSONField(default=list)  # see regions.Region
     created = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

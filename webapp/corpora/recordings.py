@@ -2,7 +2,6 @@
 
 import tempfile
 import uuid
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +12,17 @@ from django.db import transaction
 
 from ml import recordings
 from ml.corpora.layouts import Metadata
-from ml.corpora.naming import base_name, tidy_path, without_suffix
+from ml.corpora.naming import base_name, tidy_path
 from ml.corpora.scanning import examine
-from ml.emotions import canonical_label
 from ml.errors import InputError
 from ml.machine import write_atomically
 from webapp.common.storage import chunks_of
-from webapp.corpora import audio_store, clips
+from webapp.corpora import audio_store, clips, regions
 from webapp.corpora.models import Corpus, Recording
 from webapp.jobs import services as jobs
 from webapp.jobs.models import Queue
 from webapp.jobs.running import Claim
 
-MOST_REGIONS = 10_000
 SHORTEST_CLIP = 0.1  # seconds
 
 
@@ -51,15 +48,13 @@ def analyse(claim: Claim, *, recording_id: int) -> None:
     claim.report(0.2, "Looking for speech")
     with (
         default_storage.open(recording.stored_as) as original,
-        tempfile.TemporaryFile(dir=settings.HOME) as copy,
+        tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as copy,
     ):
         levels, recording.peaks = recordings.survey(original, copy)
         default_storage.save(f"{recording.stored_as}.flac", File(copy))
     recording.seconds = len(levels) / 100
-    recording.regions = [
-        {"start": start, "end": end, "label": "", "speaker": "", "cut": False}
-        for start, end in recordings.suggest_regions(levels, recording.longest_clip)[:MOST_REGIONS]
-    ]
+    spans = recordings.suggest_regions(levels, recording.longest_clip)[: regions.MOST_REGIONS]
+    recording.regions = [regions.new_region(start, end, Metadata()) for start, end in spans]
     with claim.finishing():
         recording.save(update_fields=["peaks", "seconds", "regions"])
 
@@ -69,30 +64,6 @@ def listening_copy(recording: Recording) -> Path:
     if not path.exists():
         write_atomically(path, chunks_of(f"{recording.stored_as}.flac"))
     return path
-
-
-def save_regions(*, recording: Recording, regions: Sequence[Any]) -> None:
-    """Replace the regions that are not cut yet."""
-    if recording.job and recording.job.is_active:
-        raise InputError("The recording is being worked on. Try again in a moment.")
-    if len(regions) > MOST_REGIONS:
-        raise InputError(f"A recording can have {MOST_REGIONS:,} regions at most.")
-    kept = [region for region in recording.regions if region["cut"]]
-    try:
-        for region in regions:
-            start, end = round(float(region["start"]), 2), round(float(region["end"]), 2)
-            if not 0 <= start < end <= recording.seconds + 0.05:
-                raise InputError("A region lies outside the recording.")
-            label, speaker = canonical_label(region["label"]), region["speaker"].strip()[:200]
-            kept.append(
-                {"start": start, "end": end, "label": label, "speaker": speaker, "cut": False}
-            )
-    except InputError:
-        raise
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError("Each region needs a start, an end, a label and a speaker.") from error
-    recording.regions = sorted(kept, key=lambda region: region["start"])
-    recording.save(update_fields=["regions"])
 
 
 def start_cutting(recording: Recording) -> None:
@@ -112,21 +83,19 @@ def start_cutting(recording: Recording) -> None:
 def cut_clips(claim: Claim, *, recording_id: int) -> None:
     recording = Recording.objects.get(pk=recording_id)
     fresh = [region for region in recording.regions if not region["cut"]]
-    stem, source = without_suffix(recording.name), recording.source_name
     made, rejected = [], []
     with default_storage.open(recording.stored_as) as original:
         spans = [(region["start"], region["end"]) for region in fresh]
         for done, (index, content) in enumerate(recordings.cut(original, spans)):
             region = fresh[index]
-            path = f"{stem}/{stem}_{region['start']:08.2f}-{region['end']:08.2f}.wav"
+            path = regions.clip_path(recording, region)
             try:
                 facts = examine(content)
             except InputError as error:
                 rejected.append({"file": path, "reason": str(error)})
                 continue
             audio_store.save_original(facts.sha256, content)
-            metadata = Metadata(region["label"], region["speaker"], source=source)
-            made.append(clips.NewClip(path, facts, metadata))
+            made.append(clips.NewClip(path, facts, regions.metadata_of(recording, region)))
             region["cut"] = True
             claim.report(done / len(fresh), f"Cutting clip {done + 1:,} of {len(fresh):,}")
     with claim.finishing():

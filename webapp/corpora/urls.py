@@ -6,6 +6,7 @@ urlpatterns = [
     path("corpora/new/", imports.new_corpus, name="new_corpus"),
     path("corpora/download/<slug:key>/", imports.download_corpus, name="download_corpus"),
     path("corpora/<int:pk>/", clips.corpus, name="corpus"),
+    path("corpora/<int:pk>/clips.csv", clips.clip_table, name="clip_table"),
     path("corpora/<int:pk>/edit-clips/", clips.bulk_edit, name="bulk_edit"),
     path("corpora/<int:pk>/table/", clips.attach_table, name="attach_table"),
     path("corpora/<int:pk>/add/", imports.add_clips, name="add_clips"),
@@ -21,6 +22,7 @@ urlpatterns = [
     path("clips/<int:pk>/audio/", clips.clip_audio, name="clip_audio"),
     path("clips/<int:pk>/picture/", clips.clip_picture, name="clip_picture"),
     path("recordings/<int:pk>/", recordings.recording, name="recording"),
-    path("recordings/<int:pk>/regions/", recordings.regions, name="recording_regions"),
+    path("recordings/<int:pk>/regions/", recordings.save_regions, name="recording_regions"),
+    path("recordings/<int:pk>/table/", recordings.table, name="recording_table"),
     path("recordings/<int:pk>/audio/", recordings.audio, name="recording_audio"),
 ]

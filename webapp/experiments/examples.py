@@ -17,7 +17,12 @@ def rows_of(dataset: Dataset, labels: Sequence[str]) -> QuerySet[DatasetRow]:
 
 
 def examples_of(
-    dataset: Dataset, labels: Sequence[str], table: FeatureTable | None, trained_on: Dataset | None
+    dataset: Dataset,
+    labels: Sequence[str],
+    table: FeatureTable | None,
+    trained_on: Dataset | None,
+    *,
+    part_recordings: bool,
 ) -> dict[int, Example]:
     """By row id: first those of `trained_on`, if there is one."""
     examples = _examples(rows_of(trained_on, labels), None) if trained_on else {}
@@ -31,7 +36,10 @@ def examples_of(
             )
             for pk, each in examples.items()
         }
-    return examples | _examples(rows_of(dataset, labels), table)
+    examples |= _examples(rows_of(dataset, labels), table)
+    if part_recordings:
+        return {pk: replace(each, recording="") for pk, each in examples.items()}
+    return examples
 
 
 def model_labelled(dataset: Dataset) -> set[int]:

@@ -6,7 +6,7 @@ from ml.emotions import PAD_SCALES, Point
 from ml.evaluation import sweeps
 from ml.methods import METHODS
 from ml.methods.contract import Method
-from ml.methods.options import OptionSpec, describe
+from ml.methods.options import Options, OptionSpec, describe
 from ml.papers import PAPERS
 from webapp.accounts.models import User
 from webapp.common.forms import read_table_upload
@@ -16,6 +16,9 @@ from webapp.listening import statistics
 from webapp.listening.models import Dataset
 
 DEVICES = [("auto", "A GPU if a worker has one"), ("cpu", "CPU"), ("cuda", "GPU")]
+# The form asks it once, beside the protocol, for all the methods.
+(SHARED,) = (spec for spec in describe(Options) if spec.name == "part_recordings")
+ORDER = sorted(METHODS, key=lambda name: name != "encoder")  # the best, and soonest done, first
 ACRONYMS = {"pad": "PAD", "snr": "SNR"}
 
 
@@ -23,6 +26,10 @@ def pad_settings(points: dict[str, Point]) -> dict[str, object]:
     """efcm's options for places that come from a study, and from no table."""
     places = (f"{label}: {p:.3f} {a:.3f} {d:.3f}" for label, (p, a, d) in points.items())
     return {"pad": "own", "pad_points": "; ".join(places)}
+
+
+def _own_options(method: Method[Any]) -> list[OptionSpec]:
+    return [spec for spec in describe(method.options) if spec != SHARED]
 
 
 def _option_field(spec: OptionSpec) -> forms.Field:
@@ -71,6 +78,11 @@ class LaunchForm(forms.Form):
         help_text="Over the labels that the two share. The run is listed under that dataset.",
         widget=forms.Select({"data-shown-for": "protocol:across"}),
     )
+    part_recordings = forms.BooleanField(
+        label="Let the folds part a recording’s cuts",
+        required=False,
+        help_text=SHARED.help,
+    )
     only = forms.MultipleChoiceField(label="Labels", widget=forms.CheckboxSelectMultiple)
     seed = forms.IntegerField(
         label="First seed", min_value=0, max_value=planning.MAX_SEED, initial=0
@@ -85,8 +97,10 @@ class LaunchForm(forms.Form):
     device = forms.ChoiceField(choices=DEVICES)
 
     def __init__(self, dataset: Dataset, user: User, data: Any, files: Any) -> None:
+        common = sorted(dataset.labels.keys() - dataset.rare_labels.keys())
+        initial = {"methods": ["encoder", *PAPERS], "encoder-preset": "quick"}
         super().__init__(
-            data, files, initial={"methods": list(PAPERS), "only": sorted(dataset.labels)}
+            data, files, initial=initial | {"only": common if common[1:] else list(dataset.labels)}
         )
         self.dataset, self.user = dataset, user
         others = Dataset.objects.filter(corpus__in=Corpus.objects.visible_to(user), seconds__gt=0)
@@ -94,7 +108,7 @@ class LaunchForm(forms.Form):
         self.fields["test_on"].queryset = others  # type: ignore[attr-defined]
         self.fields["only"].choices = [(label, label) for label in sorted(dataset.labels)]  # type: ignore[attr-defined]
         for method in METHODS.values():
-            for spec in describe(method.options):
+            for spec in _own_options(method):
                 self.fields[f"{method.name}-{spec.name}"] = _option_field(spec)
             self.fields[f"{method.name}-sweep"] = forms.CharField(
                 label="Sweep",
@@ -104,6 +118,7 @@ class LaunchForm(forms.Form):
                 help_text="An option and its values on each line. Each training fold chooses.",
             )
         self._add_pad_fields()
+        self.recordings = len(dataset.rows.exclude(source="").values("source").distinct()[:2])
 
     def _add_pad_fields(self) -> None:
         self.unplaced = sorted(set(self.dataset.labels) - set(PAD_SCALES["mehrabian"]))
@@ -131,8 +146,8 @@ class LaunchForm(forms.Form):
     ) -> list[tuple[Method[Any], bool, list[forms.BoundField], list[forms.BoundField]]]:
         """Each method, whether it is ticked, what it asks openly, and its other options."""
         cards = []
-        for method in METHODS.values():
-            names = [*(spec.name for spec in describe(method.options)), "sweep"]
+        for method in (METHODS[name] for name in ORDER):
+            names = [*(spec.name for spec in _own_options(method)), "sweep"]
             options = [f"{method.name}-{name}" for name in names if name != "preset"]
             questions = [
                 n for n in self.fields if n.startswith(f"{method.name}-") and n not in options
@@ -157,14 +172,15 @@ class LaunchForm(forms.Form):
                 data["test_on"] if data["protocol"] == "across" else None,
                 may_read_folders=self.user.is_superuser,
             )
-            for name in METHODS
+            for name in ORDER
             if name in data["methods"]
         ]
         return [each for request in requests for each in request.repeated(data["seeds"] or 1)]
 
     def _settings(self, name: str) -> dict[str, object]:
         data = self.cleaned_data
-        settings = {s.name: data[f"{name}-{s.name}"] for s in describe(METHODS[name].options)}
+        settings = {s.name: data[f"{name}-{s.name}"] for s in _own_options(METHODS[name])}
+        settings[SHARED.name] = data[SHARED.name]
         if name != "efcm":
             return settings
         if study := self.pad_studies.get(data.get("efcm-study", "")):

@@ -23,8 +23,11 @@ def choose_queue(device: str, *, here: bool = False) -> str:
         return Queue.CPU
     gpus = len(gpu_names()) if here else jobs.slots(Queue.GPU)
     if device != "auto" and gpus <= (int(device.partition(":")[2] or 0) if here else 0):
-        lack = "This machine has no such GPU" if here else "No worker has a GPU"
-        raise InputError(f"{lack}. Start one with `undertone worker`, or train on the CPU.")
+        raise InputError(
+            "This machine has no such GPU. Use --queue for a worker that has one, or --device cpu."
+            if here
+            else "No worker has a GPU. Start one with `undertone worker`, or train on the CPU."
+        )
     return Queue.GPU if gpus else Queue.CPU
 
 

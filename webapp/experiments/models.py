@@ -60,6 +60,7 @@ class Run(models.Model):
     # Derived from the predictions when the last fold ends, for lists.
     uar = models.FloatField(null=True)
     accuracy = models.FloatField(null=True)
+    intervals = models.JSONField(null=True)  # the fields of an ml.evaluation.metrics.Intervals
 
     model_job = models.OneToOneField(Job, models.PROTECT, null=True, related_name="+")
     model_file = models.CharField(max_length=100, blank=True)
@@ -88,6 +89,12 @@ class Run(models.Model):
         if self.is_combined:
             return all(factor.can_predict for factor in self.factors.all())
         return bool(self.model_file) and not self.feature_table_id
+
+    @property
+    def fixed_settings(self) -> dict[str, object]:
+        """Those that are set, and not swept."""
+        swept = self.sweep[0] if self.sweep else {}
+        return {k: value for k, value in self.settings.items() if value != "" and k not in swept}
 
     @property
     def candidates(self) -> list[Options]:

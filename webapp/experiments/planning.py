@@ -82,7 +82,9 @@ def _plan(
         raise InputError(f"The seed must be from 0 to {MAX_SEED}.")
     labels = tuple(_labels(request))
     table = _table(request) if any(map(method.uses_table, candidates)) else None
-    selection = select(request.dataset, request.test_on, labels, table)
+    selection = select(
+        request.dataset, request.test_on, labels, table, candidates[0].part_recordings
+    )
     for options in candidates:
         method.check(options, selection.examples)
         encoder = getattr(options, "encoder", "")

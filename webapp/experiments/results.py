@@ -1,5 +1,7 @@
 """Held-out predictions, and every figure that derives from them."""
 
+import gc
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +14,12 @@ from ml.evaluation import metrics
 from ml.methods.contract import Trace
 from webapp.common.budget import expect
 from webapp.common.statements import insert, select
+from webapp.corpora.labels import rare
 from webapp.experiments.models import COMBINATIONS, Prediction, Run, Suite
 from webapp.listening.columns import column
 
 MOST_MEMBERS = 50
+LARGE = 10_000  # clips
 
 
 def store_predictions(
@@ -46,11 +50,17 @@ class Results:
 
     def __init__(self, run: Run) -> None:
         self.run, self.labels = run, run.labels
-        found = select(run.predictions.order_by("row").values_list("row", "packed"))
-        self.clips, self.rows = len(found), np.array([row for row, _ in found])
-        packed = b"".join([probabilities for _, probabilities in found])
+        if run.dataset.size > LARGE:
+            gc.collect()  # an earlier page's arrays, which its templates hold in a cycle
+        ids, packed = array("q"), bytearray()
+        for row, probabilities in select(
+            run.predictions.order_by("row").values_list("row", "packed")
+        ):
+            ids.append(row)
+            packed += probabilities
+        self.clips, self.rows = len(ids), np.array(ids)
         self.probabilities = np.frombuffer(packed, "<f4").reshape(self.clips, -1)
-        self._positions = np.searchsorted(column(run.dataset, "pk").astype(int), self.rows)
+        self._positions = np.searchsorted(column(run.dataset, "pk"), self.rows)
         self.truth = self._indices(self.column("label"))
         self.predicted = self.probabilities.argmax(axis=1)
         self.confusion = metrics.confusion_matrix(self.truth, self.predicted, len(self.labels))
@@ -65,13 +75,13 @@ class Results:
         """A field of the dataset's rows."""
         return column(self.run.dataset, field)[self._positions].tolist()
 
-    @cached_property
+    @property
     def speakers(self) -> np.ndarray:
-        return np.array(self.column("speaker"), str)
+        return column(self.run.dataset, "speaker")[self._positions]
 
-    @cached_property
+    @property
     def intervals(self) -> metrics.Intervals:
-        return metrics.intervals(self.truth, self.predicted, self.speakers)
+        return metrics.Intervals(**self.run.intervals or {})
 
     @cached_property
     def reliability(self) -> list[metrics.Bin]:
@@ -92,15 +102,17 @@ class Results:
         confusion = metrics.confusion_matrix(truth[known], self.predicted[known], len(self.labels))
         return GroupScore("", int(known.sum()), metrics.uar(confusion), metrics.accuracy(confusion))
 
+    @property
+    def rare_labels(self) -> dict[str, int]:
+        return rare(dict(zip(self.labels, self.confusion.sum(axis=1).tolist(), strict=True)))
+
     def by_label(self) -> list[tuple[str, metrics.ClassScore]]:
         return list(zip(self.labels, metrics.class_scores(self.confusion), strict=True))
 
     def by(self, values: Sequence[str]) -> list[GroupScore]:
         """The score among the clips that share each value, but for ""."""
-        names = sorted(set(values))
-        index = {name: position for position, name in enumerate(names)}
-        groups, size = np.array([index[value] for value in values]), len(self.labels)
-        scores = metrics.group_scores(self.truth, self.predicted, groups, size)
+        names, groups = metrics.numbered(values)
+        scores = metrics.group_scores(self.truth, self.predicted, groups, len(self.labels))
         return [GroupScore(name, *own) for name, own in zip(names, scores, strict=True) if name]
 
     def by_speaker(self) -> list[GroupScore]:
@@ -117,7 +129,8 @@ def conclude(run: Run) -> None:
     """All of the run's predictions are in."""
     found = Results(run)
     run.uar, run.accuracy = found.uar, found.accuracy
-    run.save(update_fields=["uar", "accuracy"])
+    run.intervals = vars(metrics.intervals(found.truth, found.predicted, found.speakers))
+    run.save(update_fields=["uar", "accuracy", "intervals"])
     for combined in run.products.select_for_update(of=["self"]).order_by("pk"):
         _fill(combined)
 

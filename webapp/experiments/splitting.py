@@ -24,15 +24,23 @@ class Selection:
     test_on: Dataset | None
     labels: tuple[str, ...]
     table: FeatureTable | None
+    part_recordings: bool
 
     @cached_property
     def by_row(self) -> dict[int, protocols.Example]:
         tested, trained_on = self.test_on or self.dataset, self.test_on and self.dataset
-        return examples_of(tested, self.labels, self.table, trained_on)
+        return examples_of(
+            tested, self.labels, self.table, trained_on, part_recordings=self.part_recordings
+        )
 
     @cached_property
     def examples(self) -> list[protocols.Example]:
         return list(self.by_row.values())
+
+    @cached_property
+    def taught(self) -> int:
+        """How many are `dataset`'s. They come first."""
+        return rows_of(self.dataset, self.labels).count()
 
     @cached_property
     def seconds(self) -> float:
@@ -55,6 +63,8 @@ def split(
     """`way` is a protocol or a file of folds. A test on another dataset needs neither."""
     dataset, test_on, examples = selection.dataset, selection.test_on, selection.examples
     ids, protocol = list(selection.by_row), _protocol(selection, way)
+    if test_on:
+        _check_apart(selection)
     folds = protocols.make_folds(protocol, examples, seed)
     independent = protocols.is_speaker_independent(examples, folds)
     unscored = model_labelled(test_on or dataset)
@@ -71,14 +81,24 @@ def split(
     elif isinstance(way, bytes):
         caveats.append(split_name(list(held_out.values())))
     elif isinstance(protocol, protocols.HeldOutSpeakers) and not independent:
-        title = "Recordings held out (speakers unknown)"
+        unit = "Clips" if selection.part_recordings else "Recordings"
+        title = f"{unit} held out (speakers unknown)"
     return Split(name, title, caveats, held_out, independent)
+
+
+def _check_apart(selection: Selection) -> None:
+    examples, taught = selection.examples, selection.taught
+    left = protocols.training_indices(examples, range(taught, len(examples)))
+    if len({examples[index].label for index in left}) < 2 <= taught - len(left):
+        raise InputError(
+            "The two datasets hold the same clips or recordings, which leaves too few to train on."
+        )
 
 
 def _protocol(selection: Selection, way: protocols.Protocol | bytes | None) -> protocols.Protocol:
     ids = selection.by_row
     if way is None:
-        taught = rows_of(selection.dataset, selection.labels).count()
+        taught = selection.taught
         return protocols.GivenFolds({i: "test" if i >= taught else "" for i in range(len(ids))})
     if isinstance(way, bytes):
         given = read_folds(way, finder_for(selection.dataset.rows.all()))

@@ -48,14 +48,6 @@ class JobMonitor(Monitor):
             points.append([float(x), round(float(y), 4)])
 
 
-class ExtractionMonitor(Monitor):
-    def __init__(self, claim: Claim) -> None:
-        self.claim = claim
-
-    def progress(self, share: float) -> None:
-        self.claim.report(FEATURES_SHARE * share, f"Extracting features, {100 * share:.0f} %")
-
-
 def run_fold(claim: Claim, *, fold_id: int) -> None:
     fold = Fold.objects.select_related("run__dataset").get(pk=fold_id)
     experiment, position = experiment_for(claim, fold.run)
@@ -103,7 +95,13 @@ def experiment_for(claim: Claim, run: Run) -> tuple[Experiment, dict[int, int]]:
     if claim.job.queue == Queue.GPU:
         # A GPU worker sees its own device alone; only a command can choose among several.
         device = run.device if ":" in run.device and not claim.job.worker else "cuda"
-    examples = examples_of(run.dataset, run.labels, run.feature_table, run.trained_on)
+    examples = examples_of(
+        run.dataset,
+        run.labels,
+        run.feature_table,
+        run.trained_on,
+        part_recordings=run.options.part_recordings,
+    )
     experiment = Experiment(
         get_method(run.method),
         run.options,
@@ -121,7 +119,7 @@ def _prepare(
 ) -> tuple[Experiment, Monitor, dict[str, Any]]:
     """With its features cached and a sweep's setting chosen; a monitor for the fit; the choice."""
     candidates, done, choice = run.candidates, FEATURES_SHARE, {}
-    extracting = ExtractionMonitor(claim)
+    extracting = JobMonitor(claim, "Extracting features").part(0, FEATURES_SHARE)
     for number, options in enumerate(candidates):
         share = extracting.part(number / len(candidates), (number + 1) / len(candidates))
         replace(experiment, options=options).prepare(share, final=not held_out)

@@ -1,5 +1,6 @@
 """Celery's one task. A message names a queue, never a job, so losing or repeating one is safe."""
 
+import gc
 import os
 
 from celery import Celery
@@ -17,4 +18,6 @@ def work(queue: str) -> None:
     from webapp.jobs import running
     from webapp.jobs.models import Job
 
-    running.run_next(Job.objects.filter(queue=queue))
+    gc.set_threshold(100_000)  # or counting 500,000 votes spends half of its time seeking cycles
+    if running.run_next(Job.objects.filter(queue=queue)):
+        gc.collect()

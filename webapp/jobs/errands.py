@@ -52,7 +52,7 @@ def hand_over(request: HttpRequest, work: OverBudgetError) -> Job:
         "form": dict(request.POST.lists()),
         "files": [
             (field, file.name, default_storage.save(f"{stem}-{number}", file))
-            for number, (field, file) in enumerate(request.FILES.items())
+            for number, (field, (*_, file)) in enumerate(request.FILES.lists())
         ],
         "json": request.body.decode() if request.content_type == "application/json" else "",
     }

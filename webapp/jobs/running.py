@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from botocore.exceptions import BotoCoreError, ClientError
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
@@ -93,8 +94,14 @@ def run_next(jobs: QuerySet[Job], on_report: Callable[[], None] = lambda: None) 
         # Not the job's fault. It will go quiet, and the sweeper will queue it again.
         connection.close()
         raise
+    except FileNotFoundError as error:
+        logger.warning("%s failed: %s", job, error)
+        advice = f" Does the worker {job.worker} share the site's storage?" if job.worker else ""
+        services.fail(claim.row, f"A file is missing.{advice}")
     except OSError as error:
         services.fail(claim.row, f"A file could not be read or written: {error.strerror or error}.")
+    except (BotoCoreError, ClientError) as error:
+        services.fail(claim.row, f"The storage could not be used: {error}")
     except Exception as error:
         logger.exception("%s failed", job)
         services.fail(claim.row, f"Undertone met an internal error: {error!r}")

@@ -1,9 +1,12 @@
 """Queueing, cancelling and recovering jobs."""
 
 import logging
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
@@ -11,6 +14,7 @@ from django.db.models.functions import Now
 from webapp.jobs.models import QUIET_AFTER, UNFINISHED, Job, Queue, State, Worker
 
 MOST_CRASHES = 3
+IMPATIENT = {"max_retries": 0, "socket_timeout": 3, "socket_connect_timeout": 3}  # or a page hangs
 logger = logging.getLogger(__name__)
 
 
@@ -30,16 +34,36 @@ def wake(jobs: Sequence[Job]) -> None:
     transaction.on_commit(lambda: _send(queues))
 
 
-def _send(queues: Sequence[str]) -> None:
+def broker_answers() -> bool:
+    return _send([])
+
+
+def _send(queues: Sequence[str]) -> bool:
     from kombu.exceptions import OperationalError
 
-    from webapp.jobs.celery import work
+    from webapp.jobs.celery import app, work
 
     try:
-        for queue in queues:
-            work.apply_async([queue], queue=queue, retry=False)
-    except OperationalError as error:
-        logger.warning("The broker is away (%s). The job waits for the next sweep.", error)
+        with app.connection_for_write(transport_options=IMPATIENT) as broker:
+            broker.connect()
+            for queue in queues:
+                work.apply_async([queue], queue=queue, retry=False, connection=broker)
+    except (OperationalError, OSError, ValueError) as error:  # the last two from a broker of files
+        logger.warning("The broker is away (%s). Jobs wait until it is back.", error)
+        return False
+    return True
+
+
+def clear_torn_messages() -> None:
+    """A broker of files writes them in place, and one that was left empty stops every worker."""
+    for path in (settings.HOME / "broker").rglob("*"):
+        with suppress(FileNotFoundError):
+            if (
+                path.is_file()
+                and not path.stat().st_size
+                and time.time() - path.stat().st_mtime > 5
+            ):
+                path.unlink()
 
 
 def cancel(jobs: QuerySet[Job]) -> None:
@@ -89,7 +113,8 @@ def sweep() -> None:
         jobs = Job.objects.filter(queue=queue)
         if waiting := jobs.filter(state=State.QUEUED).count():
             idle = slots(queue) - jobs.filter(state=State.RUNNING).exclude(worker="").count()
-            _send([queue] * min(waiting, idle))
+            if idle > 0:
+                _send([queue] * min(waiting, idle))
 
 
 def slots(queue: str) -> int:

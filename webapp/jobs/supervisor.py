@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import psutil
+from botocore.exceptions import BotoCoreError, ClientError
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 from django.db.models.functions import Now
@@ -116,8 +117,9 @@ def _tend(children: Sequence[Child]) -> None:
         services.recover(
             Job.objects.filter(worker__in=[c.worker.name for c in stopped if c.worker])
         )
-        for child in children:
-            if worker := child.worker:
+        workers = [child.worker for child in children if child.worker]
+        if workers and services.broker_answers():  # without it, they would only seem to be there
+            for worker in workers:
                 fields = {"queue": worker.queue, "device": worker.device, "heartbeat": Now()}
                 Worker.objects.update_or_create(fields, name=worker.name)
         services.sweep()
@@ -126,7 +128,7 @@ def _tend(children: Sequence[Child]) -> None:
     except (DatabaseError, InterfaceError) as error:
         logger.warning("The database is away: %s", error)
         connection.close()
-    except OSError as error:
+    except (OSError, BotoCoreError, ClientError) as error:
         logger.warning("A file could not be written: %s", error)
     for child in stopped:
         logger.warning("A process stopped; starting it again: %s", " ".join(child.command))

@@ -14,9 +14,8 @@ def ballots_of(votes: VoteQuerySet, pseudonyms: dict[int, str] | None = None) ->
     """With `pseudonyms`, by participant id, only one vote of each on a clip counts: the newest."""
     named: dict[int, dict[object, Ballot]] = defaultdict(dict)
     columns = ("pk", "clip", "participant", "label", "natural", "gives_away", "ratings", "is_blind")
-    for pk, clip, participant, label, natural, flag, ratings, blind in (
-        votes.counted().order_by("pk").values_list(*columns).iterator(10_000)
-    ):
+    rows = votes.counted().order_by("pk").values_list(*columns)
+    for pk, clip, participant, label, natural, flag, ratings, blind in rows.iterator(10_000):
         listener = pseudonyms.get(participant, "") if pseudonyms else ""
         named[clip][listener or pk] = Ballot(listener, label, natural, flag, ratings or {}, blind)
     return {clip: list(own.values()) for clip, own in named.items()}

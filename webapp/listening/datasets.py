@@ -125,7 +125,9 @@ def freeze(recipe: Recipe) -> Dataset:
     dataset = Dataset(
         corpus=corpus,
         rule_settings=asdict(rule),
-        votes_from=", ".join(study.title for study in studies)[:500] if chosen.ballots else "",
+        votes_from="; ".join(study.title for study in studies if study.votes.exists())[:500]
+        if chosen.ballots
+        else "",
         dropped=chosen.dropped,
         facts={
             "agreement": statistics.agreement_in(studies, tallies),

@@ -15,6 +15,14 @@ from webapp.listening.models import ModelLabel, Study, Vote
 from webapp.listening.scales import parse_scales
 
 MOST_LABELS = 30
+RULE_TITLES = {
+    "majority": "The majority",
+    "intended": "The intended labels",
+    "share": "A large share",
+    "emodb": "EMO-DB’s test",
+    "quality": "Good quality",
+    "dawid-skene": "Weighted listeners",
+}
 RULE_HELP = format_html_join("", '<span data-shown-for="rule:{}">{}</span>', RULES.items())
 
 
@@ -35,7 +43,9 @@ class PercentField(forms.FloatField):
 
 
 class RuleForm(forms.Form):
-    rule = forms.ChoiceField(choices=[(name, name) for name in RULES], help_text=RULE_HELP)
+    rule = forms.ChoiceField(
+        choices=[(name, f"{RULE_TITLES[name]} ({name})") for name in RULES], help_text=RULE_HELP
+    )
     share = percent_field("Share of the votes", low=1)
     natural = percent_field("Share who find it natural", "Applies where listeners were asked.")
     quality = forms.FloatField(label="Lowest mean quality")
@@ -216,7 +226,7 @@ class ChecksForm(forms.Form):
     kind = forms.ChoiceField(
         label="Use as",
         choices=[
-            ("practice", "Practice: heard first, with feedback"),
+            ("practice", "Practice: heard first, with feedback on any label"),
             ("gold", "Gold: hidden among the others"),
         ],
     )

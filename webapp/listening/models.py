@@ -11,6 +11,7 @@ from ml.consensus.stopping import AUDIT_SHARE, CONFIDENCE, Stopper
 from ml.consensus.votes import NON_LABELS, Ballot
 from ml.emotions import MAX_LABEL_LENGTH
 from webapp.accounts.models import Link, User
+from webapp.corpora.labels import rare
 from webapp.corpora.models import Audio, Clip, ClipFacts, Corpus
 from webapp.listening.scales import Scale
 
@@ -219,7 +220,7 @@ class Vote(models.Model):
     objects = VoteQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["study", "clip"])]
+        indexes = [models.Index(fields=["study", "clip"]), models.Index(fields=["study", "id"])]
 
     def __str__(self) -> str:
         return f"Vote {self.pk}"
@@ -252,6 +253,10 @@ class Dataset(models.Model):
     @property
     def size(self) -> int:
         return sum(self.labels.values())
+
+    @property
+    def rare_labels(self) -> dict[str, int]:
+        return rare(self.labels)
 
 
 class LabelSource(models.TextChoices):

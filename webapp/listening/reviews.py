@@ -122,7 +122,7 @@ def apply(study: Study) -> Dataset:
     revised = Dataset(
         corpus=base.corpus,
         rule_settings=base.rule_settings,
-        votes_from=", ".join(filter(None, [base.votes_from, study.title]))[:500],
+        votes_from="; ".join(filter(None, [base.votes_from, study.title]))[:500],
         dropped=base.dropped,
         facts=facts,
     )

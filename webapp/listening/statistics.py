@@ -16,7 +16,16 @@ from ml.errors import InputError
 from webapp.common.budget import expect
 from webapp.corpora.models import Clip
 from webapp.listening.ballots import ballots_in
-from webapp.listening.models import Dataset, Item, Kind, Participant, Study, Vote
+from webapp.listening.models import (
+    Assignment,
+    Dataset,
+    Item,
+    Kind,
+    Outcome,
+    Participant,
+    Study,
+    Vote,
+)
 
 PAD = ("pleasure", "arousal", "dominance")
 
@@ -31,7 +40,8 @@ def progress_of(studies: Sequence[Study]) -> list[dict[str, Any]]:
         "saved": Sum(planned - F("votes"), filter=is_stopped, default=0),
     }
     items = Item.objects.filter(study__in=studies, kind=Kind.COUNTED)
-    of_study = {row.pop("study"): row for row in items.values("study").annotate(**sums)}
+    rows = items.values_list("study").annotate(**sums)
+    of_study = {pk: dict(zip(sums, totals, strict=True)) for pk, *totals in rows}
     return [_progress(each, of_study.get(each.pk) or dict.fromkeys(sums, 0)) for each in studies]
 
 
@@ -73,6 +83,7 @@ def agreement_in(
 class ListenerRecord:
     participant: Participant
     votes: int = 0
+    skips: int = 0
     gold: int = 0
     gold_right: int = 0
     repeats: int = 0
@@ -125,6 +136,9 @@ def listener_records(study: Study, participants: Sequence[Participant]) -> list[
             records[who].repeats_same += same
     for who, values in seconds.items():
         records[who].median_seconds = statistics.median(values)
+    skipped = Assignment.objects.filter(participant__in=records, outcome=Outcome.SKIP)
+    for who, count in skipped.values_list("participant").annotate(Count("pk")):
+        records[who].skips = count
     return list(records.values())
 
 

@@ -8,21 +8,21 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from channels.auth import get_user
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
-from django.contrib.sessions.backends.db import SessionStore
 from django.db import DatabaseError
 
 from ml.errors import InputError
 from webapp.accounts import tokens
 from webapp.accounts.models import User
+from webapp.accounts.services import user_of_session
 from webapp.live import protocol
 from webapp.live.protocol import Allowance, ProtocolError
 from webapp.live.session import Session
 
 CHECK_SECONDS = 15
+GONE = (OSError, RuntimeError)  # what uvicorn raises on sending to a client that has left
 _streams: Counter[int] = Counter()  # by user
 _tasks: set[asyncio.Task[None]] = set()  # the loop itself holds them only weakly
 
@@ -36,6 +36,12 @@ class LiveConsumer(AsyncWebsocketConsumer):
     user: User | None = None
     session: Session | None = None
     is_open = True
+
+    async def __call__(self, *arguments: Any) -> None:
+        try:
+            await super().__call__(*arguments)
+        finally:  # Channels skips `disconnect` after an exception
+            self._release()
 
     async def dispatch(self, message: dict[str, Any]) -> None:
         # Channels would visit a thread before each message, to tidy the database's connections.
@@ -70,8 +76,8 @@ class LiveConsumer(AsyncWebsocketConsumer):
             if origin not in (settings.PUBLIC_URL or None, f"http://{host}", f"https://{host}"):
                 raise ProtocolError(protocol.FORBIDDEN, "This page is not part of the site.")
             key = self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)
-            user = await get_user({"session": SessionStore(key)})
-        if not isinstance(user, User):
+            user = await database_sync_to_async(user_of_session)(key)
+        if not user:
             raise ProtocolError(protocol.SIGNED_OUT, "You are signed out. Sign in again.")
         return user
 
@@ -135,16 +141,16 @@ class LiveConsumer(AsyncWebsocketConsumer):
 
     async def say(self, message: dict[str, Any]) -> None:
         if self.is_open:
-            with suppress(OSError):  # the client has gone, which `disconnect` is about to hear
+            with suppress(*GONE):
                 await self.send(json.dumps(message, separators=(",", ":")))
 
     async def refuse(self, code: int, reason: str) -> None:
         if self.is_open:
             self.is_open = False
-            with suppress(OSError):
+            with suppress(*GONE):
                 await self.close(code, reason.encode()[:120].decode(errors="ignore"))
 
-    async def disconnect(self, code: int) -> None:
+    def _release(self) -> None:
         self.is_open = False
         if self.session:
             self.session.close()

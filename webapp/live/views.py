@@ -1,6 +1,7 @@
 import json
 from pathlib import PurePath
 
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.clickjacking import xframe_options_sameorigin
@@ -18,6 +19,7 @@ from webapp.common.http import download, numbers_in
 from webapp.corpora.access import corpus_or_404, visible_or_404
 from webapp.corpora.clips import counts_by
 from webapp.corpora.models import Clip, Corpus
+from webapp.listening.models import Dataset
 from webapp.live import animating, looks, protocol
 
 MOST_LISTED = 100
@@ -35,13 +37,17 @@ def live(request: SignedInRequest) -> HttpResponse:
     asked = numbers_in(request.GET.getlist("run"))[: protocol.MOST_MODELS]
     chosen = list(runs.filter(pk__in=asked) or runs.filter(settings__preset="live")[:1] or runs[:1])
     clip = numbers_in(request.GET.getlist("clip"))
+    corpora = Corpus.objects.visible_to(request.user)
+    labelled = Clip.objects.filter(corpus=OuterRef("pk")).exclude(label="").exclude(audio=None)
+    frozen = Dataset.objects.filter(corpus=OuterRef("pk"), seconds__gt=0)
     context = {
         "fap_table": FAP_TABLE,
         "chosen": chosen,
         "models": [animating.describe(run, looks.of_run(run)) for run in chosen],
         "runs": list(dict.fromkeys([*chosen, *runs[:MOST_LISTED]])),
         "most_models": protocol.MOST_MODELS,
-        "corpora": Corpus.objects.visible_to(request.user),
+        "corpora": corpora,
+        "trainable": corpora.filter(Exists(labelled) | Exists(frozen))[:6],
         "clip": clip and visible_or_404(request, Clip.objects.exclude(audio=None), clip[0]),
     }
     return render(request, "live/live.html", context)

@@ -9,6 +9,8 @@ from ml.methods.options import parse_options
 from webapp.experiments.models import Run
 from webapp.listening.models import Dataset
 
+OF_THE_TEST = ("test_", "part_recordings")  # options that a contest's title shows
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -29,6 +31,12 @@ class Entry:
         return statistics.stdev(run.uar or 0 for run in self.runs) if self.runs[1:] else None
 
     @property
+    def interval(self) -> list[float]:
+        """Of the UAR, at 95 %. For several seeds, the mean of their bounds."""
+        bounds = zip(*(run.intervals["uar"] for run in self.runs if run.intervals), strict=True)
+        return [statistics.fmean(own) for own in bounds]
+
+    @property
     def accuracy(self) -> float:
         return statistics.fmean(run.accuracy or 0 for run in self.runs)
 
@@ -43,7 +51,9 @@ class Entry:
         changed = [
             f"{name}={value}"
             for name, value in run.settings.items()
-            if value != getattr(usual, name) and name not in swept and not name.startswith("test_")
+            if value != getattr(usual, name)
+            and name not in swept
+            and not name.startswith(OF_THE_TEST)
         ]
         return " ".join(changed + [f"{name} swept" for name in swept])
 
@@ -71,7 +81,7 @@ def contests(dataset: Dataset) -> list[Contest]:
     grouped: dict[object, dict[object, dict[int, Run]]] = defaultdict(lambda: defaultdict(dict))
     for run in dataset.runs.exclude(uar=None).order_by("pk").prefetch_related("factors"):
         test = (run.protocol_title, run.is_speaker_independent, *run.caveats, repr(run.labels))
-        settings = repr((run.method, sorted(run.settings.items()), run.sweep, run.feature_table_id))
+        settings = repr((run.method, run.settings and run.options, run.sweep, run.feature_table_id))
         grouped[test][run.pk if run.is_combined else settings][run.seed] = run
     found = []
     for by_settings in grouped.values():

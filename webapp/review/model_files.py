@@ -1,12 +1,15 @@
 """A run's model as one file, with a card that says what it is and is not."""
 
 import re
+import tempfile
+from typing import IO
 
+from django.conf import settings
 from django.template.loader import render_to_string
 
 from ml import model
 from ml.errors import InputError
-from webapp.common.storage import fetch
+from webapp.common.storage import chunks_of, fetch
 from webapp.experiments import predicting
 from webapp.experiments.examples import rows_of
 from webapp.experiments.models import Run
@@ -27,9 +30,13 @@ def card(run: Run) -> str:
     return re.sub(r"\n{3,}", "\n\n", render_to_string("review/model_card.md", context))
 
 
-def export(run: Run) -> bytes:
+def export(run: Run) -> IO[bytes]:
+    """As a temporary file, since an encoder may be hundreds of megabytes."""
     if run.is_combined:
         raise InputError(f"{run} joins other runs. Export the model of each.")
     predicting.check_model(run)
-    encoder = fetch(run.encoder_file) if run.encoder_file else b""
-    return model.exported(fetch(run.model_file), card=card(run), encoder=encoder)
+    encoder = chunks_of(run.encoder_file) if run.encoder_file else None
+    file = tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR)  # noqa: SIM115
+    model.export(fetch(run.model_file), file, card=card(run), encoder=encoder)
+    file.seek(0)
+    return file

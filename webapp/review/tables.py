@@ -1,5 +1,6 @@
 """The tables of a run or a leaderboard, for pages and for papers."""
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 
@@ -8,9 +9,10 @@ import numpy as np
 from webapp.common.budget import expect
 from webapp.common.charts import confusion_chart
 from webapp.common.papers import Percent, Table
+from webapp.experiments.models import Run
 from webapp.experiments.results import GroupScore, Results
 from webapp.listening.models import Dataset
-from webapp.review import doubts, leaderboard
+from webapp.review import comparing, doubts, leaderboard
 
 GROUP_COLUMNS = ["Clips", "UAR", "Accuracy"]
 
@@ -87,19 +89,42 @@ RUN_TABLES: dict[str, Callable[[Results], Table]] = {
 }
 
 
-def of_leaderboard(dataset: Dataset) -> Table:
-    rows: list[list[object]] = []
+def of_leaderboard(dataset: Dataset, format: str) -> Table:
+    header = ["Test", "Method", "Seeds", "UAR", "SD", "Accuracy", "UAR low", "UAR high"]
+    rows: list[list] = []
     for contest in leaderboard.contests(dataset):
         run = contest.run
         notes = [*run.caveats, *([] if run.is_speaker_independent else ["not speaker-independent"])]
         notes += run.labels if len(run.labels) < len(dataset.labels) else []
         test = ", ".join([run.protocol_title, *notes])
         for entry in contest.entries:
-            figures = (Percent.of(v) for v in (entry.uar, entry.deviation, entry.accuracy))
-            rows.append(
-                [test, f"{entry.run.name} {entry.changes}".strip(), len(entry.runs), *figures]
-            )
+            figures = (entry.uar, entry.deviation, entry.accuracy, *entry.interval)
+            name = f"{entry.run.name} {entry.changes}".strip()
+            rows.append([test, name, len(entry.runs), *map(Percent.of, figures)])
         if heard := contest.listeners:
+            figures = (heard.uar, None, heard.accuracy, None, None)
             who = "One listener, against the intended label"
-            rows.append([test, who, None, Percent(heard.uar), None, Percent(heard.accuracy)])
-    return Table("Leaderboard", ["Test", "Method", "Seeds", "UAR", "SD", "Accuracy"], rows)
+            rows.append([test, who, None, *map(Percent.of, figures)])
+    title = f"Per cent, on {dataset.corpus}, {str(dataset).lower()}"
+    return Table(title, header, rows) if format == "csv" else _for_print(title, rows)
+
+
+def _for_print(title: str, rows: list[list]) -> Table:
+    """A leaderboard with a heading for each test, and with seeds only if some row has several."""
+    has_seeds, printed = any(deviation for *_, deviation, _, _, _ in rows), []
+    for test, own in itertools.groupby(rows, key=lambda row: row[0]):
+        printed.append([test])
+        for _, name, seeds, uar, deviation, accuracy, low, high in own:
+            interval = low and f"{low}–{high}"
+            printed.append([name, uar, interval, *[deviation, seeds] * has_seeds, accuracy])
+    header = ["Method", "UAR (%)", "95 % interval", *["SD", "Seeds"] * has_seeds, "Accuracy (%)"]
+    return Table(title, header, printed)
+
+
+def of_comparison(first: Run, second: Run) -> Table:
+    found = comparing.compare(first, second)
+    gap, names = found.difference, [f"{run.name} ({str(run).lower()})" for run in (first, second)]
+    header = ["First", "Second", "First's UAR", "Second's UAR", "Gain", "Low", "High", "p"]
+    figures = map(Percent, (*found.uars, gap.uar, *gap.interval))
+    title = f"Per cent, with the gain's 95 % interval, paired by {gap.units}"
+    return Table(title, header, [[*names, *figures, round(gap.p_value, 4)]])

@@ -7,6 +7,11 @@ urlpatterns = [
     path("datasets/<int:pk>/leaderboard/act/", boards.act, name="leaderboard_action"),
     path("datasets/<int:pk>/leaderboard.<slug:format>", files.board_table, name="board_table"),
     path("runs/<int:pk>/against/<int:other_id>/", boards.compare, name="compare_runs"),
+    path(
+        "runs/<int:pk>/against/<int:other_id>.<slug:format>",
+        files.comparison_table,
+        name="comparison_table",
+    ),
     path("runs/<int:pk>/breakdowns/", errors.breakdowns, name="breakdowns"),
     path("runs/<int:pk>/analyses/<slug:kind>/", errors.analysis, name="analysis"),
     path("runs/<int:pk>/clips/<int:row_id>/", errors.held_out_clip, name="held_out_clip"),

@@ -61,7 +61,7 @@ def data_card(dataset: Dataset) -> str:
         "dataset": dataset,
         "corpus": dataset.corpus,
         "speakers": dataset.rows.exclude(speaker="").values("speaker").distinct().count(),
-        "sources": sorted(set(dataset.rows.values_list("label_source", flat=True))),
+        "sources": sorted(dataset.rows.values_list("label_source", flat=True).distinct()),
     }
     return re.sub(r"\n{3,}", "\n\n", render_to_string("stewardship/data_card.md", context))
 
@@ -75,10 +75,9 @@ def _huggingface(dataset: Dataset, named: Named) -> Files:
             {"config_name": "default", "data_files": [{"split": "train", "path": "audio/*"}]}
         ],
     }
-    yield (
-        "README.md",
-        f"---\n{yaml.safe_dump(front, allow_unicode=True)}---\n\n{data_card(dataset)}".encode(),
-    )
+    heading = f"---\n{yaml.safe_dump(front, allow_unicode=True)}---\n\n"
+    usage = "\n## Loading\n\nGive this folder to `datasets.load_dataset`, as its `path`.\n"
+    yield "README.md", f"{heading}{data_card(dataset)}{usage}".encode()
     # JSON, since a CSV reader would turn the speaker "03" into a number.
     lines = (
         json.dumps({"file_name": name.removeprefix("audio/")} | record, ensure_ascii=False) + "\n"
@@ -185,7 +184,7 @@ def start_export(dataset: Dataset, format: str) -> Export:
 
 def run_export(claim: Claim, *, export_id: int) -> None:
     export = Export.objects.get(pk=export_id)
-    with tempfile.TemporaryFile(dir=settings.HOME) as archive:
+    with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as archive:
         write_zip(
             package(export.dataset, export.format, lambda done: claim.report(done, "Packing")),
             archive,

@@ -11,12 +11,12 @@ from django.views.decorators.http import require_POST
 from ml import audio
 from ml.errors import InputError, some
 from webapp.accounts.models import SignedInRequest
-from webapp.common.budget import expect
 from webapp.common.forms import first_error, read_table_upload
-from webapp.common.http import page_of, ranged_file, refresh_when_over
+from webapp.common.http import download, page_of, ranged_file, refresh_when_over
 from webapp.corpora import audio_store, clips
 from webapp.corpora.access import corpus_or_404, visible_or_404
 from webapp.corpora.forms import SEXES, BulkEditForm, ClipForm
+from webapp.corpora.labels import rare
 from webapp.corpora.models import Audio, Clip, Corpus
 
 MOST_BARS = 12
@@ -28,13 +28,14 @@ def corpus(request: SignedInRequest, pk: int) -> HttpResponse:
     if refresh := refresh_when_over(request, bool(latest and latest.job and latest.job.is_active)):
         return refresh
     found, sound = clips.search(corpus, request.GET), clips.overview_of(corpus)
-    speakers = clips.counts_by(corpus.clips.all(), "speaker")
+    labels, speakers = (clips.counts_by(corpus.clips.all(), name) for name in ("label", "speaker"))
     busiest = sorted(sorted(speakers, key=lambda name: -speakers[name])[:MOST_BARS])
     context = {
         "corpus": corpus,
         "page": page_of(request, found.prefetch_related("audio").order_by("path", "pk")),
         "totals": {"clips": sum(speakers.values()), "seconds": sound.seconds},
-        "labels": clips.counts_by(corpus.clips.all(), "label"),
+        "labels": labels,
+        "rare": rare({label: count for label, count in labels.items() if label}),
         "speakers": [name for name in speakers if name],
         "busiest": {name: speakers[name] for name in busiest},
         "durations": dict(sound.durations),
@@ -47,6 +48,11 @@ def corpus(request: SignedInRequest, pk: int) -> HttpResponse:
         "sexes": SEXES,
     }
     return render(request, "corpora/clips.html", context)
+
+
+def clip_table(request: SignedInRequest, pk: int) -> HttpResponse:
+    found = clips.search(corpus_or_404(request, pk), request.GET)
+    return download(clips.as_table(found), "clips.csv", "text/csv; charset=utf-8")
 
 
 @require_POST
@@ -87,13 +93,21 @@ def attach_table(request: SignedInRequest, pk: int) -> HttpResponse:
                 request, f"Attached {len(table.columns)} features for {table.clips:,} clips."
             )
         else:
-            count, unmatched = clips.apply_label_table(corpus=corpus, content=content)
-            messages.success(request, f"Updated {count:,} clips.")
-            if unmatched:
-                messages.warning(request, f"These names match no clip: {some(unmatched)}.")
+            done = clips.apply_label_table(corpus=corpus, content=content)
+            messages.success(request, f"Updated {done['clips']:,} clips.")
+            if done["unmatched"]:
+                messages.warning(request, f"These names match no clip: {some(done['unmatched'])}.")
+            warn_of_unused(request, done["unused_columns"])
+            return redirect("corpus", pk)
     except InputError as error:
         messages.error(request, str(error))
     return redirect("add_clips", pk)
+
+
+def warn_of_unused(request: SignedInRequest, columns: list[str]) -> None:
+    if columns:
+        advice = "The headings that count are label, speaker, sex and text."
+        messages.warning(request, f"These columns were not used: {some(columns)}. {advice}")
 
 
 def clip(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -128,10 +142,10 @@ def clip_audio(request: SignedInRequest, pk: int) -> HttpResponse:
 @gzip_page
 def clip_picture(request: SignedInRequest, pk: int) -> HttpResponse:
     def draw(original: bytes) -> bytes:
-        expect("Drawing the spectrogram", seconds=1)  # and it would load numba and SciPy here
         from ml.features.picture import picture
 
         return json.dumps(picture(audio.decode(original).samples)).encode()
 
-    path = audio_store.derived(_audio_or_404(request, pk), "picture.json", draw)
+    # Always too long for the web process, which would have to load numba and SciPy.
+    path = audio_store.derived(_audio_or_404(request, pk), "picture.json", draw, seconds=1)
     return HttpResponse(path.read_bytes(), "application/json")

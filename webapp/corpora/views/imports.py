@@ -4,6 +4,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from ml.audio import MAX_CLIP_SECONDS
 from ml.corpora.downloads import DOWNLOADS
 from ml.errors import InputError
 from ml.tables import write_csv
@@ -15,6 +16,8 @@ from webapp.corpora.forms import RecordingForm
 from webapp.corpora.models import Corpus, Import
 from webapp.jobs import services as jobs
 from webapp.jobs.models import Job
+
+TOO_LONG = f"limit of {MAX_CLIP_SECONDS // 60} minutes"
 
 
 def _require_researcher(request: SignedInRequest) -> None:
@@ -31,7 +34,9 @@ def new_corpus(request: SignedInRequest) -> HttpResponse:
     empty = Corpus.objects.owned_by(request.user).filter(name=name, clips=None).first()
     corpus = empty or members.create_corpus(name=name, owner=request.user)
     if "empty" in request.POST:
-        return redirect("add_clips", corpus.pk)
+        return redirect(
+            reverse("add_clips", args=[corpus.pk], fragment=request.POST["empty"] or None)
+        )
     return _begin(corpus)
 
 
@@ -82,6 +87,8 @@ def import_page(request: SignedInRequest, pk: int) -> HttpResponse:
         act(Job.objects.filter(pk=batch.job_id or 0))
         return redirect("import", pk)
     context = {"corpus": batch.corpus, "batch": batch, "job": batch.job, "report": batch.report}
+    reasons = (each["reason"] for each in batch.report.get("rejected", ()))
+    context["has_long_file"] = any(TOO_LONG in reason for reason in reasons)
     return render(request, "corpora/import.html", context)
 
 

@@ -1,5 +1,6 @@
 import json
 
+from django.contrib import messages
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -8,12 +9,13 @@ from django.views.decorators.http import require_POST
 from ml.emotions import SYNONYMS
 from ml.errors import InputError
 from webapp.accounts.models import SignedInRequest
-from webapp.common.forms import first_error
+from webapp.common.forms import first_error, read_table_upload
 from webapp.common.http import ranged_file, refresh_when_over
-from webapp.corpora import recordings
+from webapp.corpora import recordings, regions
 from webapp.corpora.access import corpus_or_404, visible_or_404
 from webapp.corpora.forms import RecordingForm
 from webapp.corpora.models import Import, Recording
+from webapp.corpora.views.clips import warn_of_unused
 
 
 @require_POST
@@ -48,16 +50,32 @@ def recording(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def regions(request: SignedInRequest, pk: int) -> HttpResponse:
+def save_regions(request: SignedInRequest, pk: int) -> HttpResponse:
     recording = visible_or_404(request, Recording, pk)
     try:
         sent = json.loads(request.body)
-        recordings.save_regions(recording=recording, regions=sent["regions"])
+        regions.save(recording=recording, regions=sent["regions"])
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise InputError("Send JSON with a list of regions.") from error
     if sent.get("cut"):
         recordings.start_cutting(recording)
     return JsonResponse({})
+
+
+@require_POST
+def table(request: SignedInRequest, pk: int) -> HttpResponse:
+    recording = visible_or_404(request, Recording, pk)
+    try:
+        content = read_table_upload(request.FILES.get("table"))
+        done = regions.apply_table(recording=recording, content=content)
+    except InputError as error:
+        messages.error(request, str(error))
+    else:
+        said = f"The table gave {done['regions']:,} regions to cut"
+        labelled = f", and described {done['clips']:,} clips" if done["clips"] else ""
+        messages.success(request, f"{said}{labelled}.")
+        warn_of_unused(request, done["unused_columns"])
+    return redirect("recording", pk)
 
 
 def audio(request: SignedInRequest, pk: int) -> HttpResponse:

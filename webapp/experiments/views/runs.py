@@ -42,6 +42,8 @@ def run_list(request: SignedInRequest, pk: int) -> HttpResponse:
         "page": page,
         "rows": rows,
         "dataset": corpus.datasets.last(),
+        "has_audio": corpus.clips.exclude(audio=None).exists(),
+        "has_labels": corpus.clips.exclude(label="").exists(),
         "suites": Suite.objects.filter(dataset__corpus=corpus)
         .select_related("dataset")
         .order_by("-pk"),

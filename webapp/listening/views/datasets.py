@@ -6,6 +6,7 @@ from webapp.common.forms import errors_on
 from webapp.common.http import page_of, ranged_file
 from webapp.corpora import audio_store
 from webapp.corpora.access import corpus_or_404, visible_or_404
+from webapp.corpora.labels import rare
 from webapp.listening import datasets
 from webapp.listening.forms import FreezeForm
 from webapp.listening.models import Dataset, DatasetRow
@@ -38,6 +39,7 @@ def preview(request: SignedInRequest, pk: int) -> HttpResponse:
     clips = corpus.clips.in_bulk([clip for clip, *_ in page])
     context = {
         "preview": preview,
+        "rare": rare(preview.labels),
         "kept": sum(preview.labels.values()),
         "page": page,
         "dropped": [(clips[clip], why, tally.labels.most_common()) for clip, why, tally in page],

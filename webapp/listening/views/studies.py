@@ -1,3 +1,5 @@
+from urllib.parse import urlsplit
+
 from django.contrib import messages
 from django.db.models import Count
 from django.http import Http404, HttpResponse
@@ -65,6 +67,8 @@ def study(request: SignedInRequest, pk: int) -> HttpResponse:
             for each in study.invitations.order_by("pk")
             if each.is_open
         ],
+        "is_local": urlsplit(public_url(request, "/")).hostname
+        in ("localhost", "127.0.0.1", "::1"),
         "invitation_form": InvitationForm(),
         "checks": study.items.filter(kind__in=[Kind.PRACTICE, Kind.GOLD])
         .select_related("clip")
@@ -130,15 +134,16 @@ def add_checks(request: SignedInRequest, pk: int) -> HttpResponse:
     count = studies.add_checks(
         study=study, kind=kind, lines=lines, at_random=form.cleaned_data["at_random"] or 0
     )
-    messages.info(request, f"Added {count} {kind} clips.")
-    return redirect("study", pk)
+    if not count:
+        raise InputError("No clip was added. Name some, or give a number to draw at random.")
+    return redirect(reverse("study", args=[pk], fragment="checks"))
 
 
 @require_POST
 def remove_check(request: SignedInRequest, pk: int, item_id: int) -> HttpResponse:
     study = visible_or_404(request, LIVE_STUDIES, pk)
     studies.remove_check(item=get_object_or_404(study.items, pk=item_id))
-    return redirect("study", pk)
+    return redirect(reverse("study", args=[pk], fragment="checks"))
 
 
 @require_POST

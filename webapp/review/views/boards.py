@@ -1,8 +1,8 @@
+from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from ml.errors import InputError
 from webapp.accounts.models import SignedInRequest
 from webapp.common.charts import difference_chart
 from webapp.common.http import numbers_in, page_of
@@ -27,11 +27,14 @@ def act(request: SignedInRequest, pk: int) -> HttpResponse:
     """On the runs that are ticked."""
     dataset, action = visible_or_404(request, Dataset, pk), request.POST.get("action", "")
     ticked = [numbers_in(each.split(",")) for each in request.POST.getlist("runs")]
+    if len(ticked) != 2 and not (action in COMBINATIONS and ticked):
+        messages.error(request, "Tick two rows first.")
+        return redirect("leaderboard", pk)
     if action in COMBINATIONS:
         members = list(dataset.runs.filter(pk__in=[pk for seeds in ticked for pk in seeds]))
         return redirect("run", results.combine(members, action).pk)
-    if len(ticked) != 2 or not all(ticked):
-        raise InputError("Tick exactly two rows to compare them.")
+    if not all(ticked):
+        raise Http404
     return redirect("compare_runs", ticked[1][0], ticked[0][0])
 
 
@@ -41,7 +44,8 @@ def compare(request: SignedInRequest, pk: int, other_id: int) -> HttpResponse:
     if (shown := request.GET.get("show", "fixed")) not in ("fixed", "broken"):
         raise Http404
     page = page_of(request, getattr(comparison, shown), 10)
-    rows = first.dataset.rows.defer("cast").in_bulk([change.row for change in page])
+    changes = [each.tolist() for each in page]
+    rows = first.dataset.rows.defer("cast").in_bulk([row for row, *_ in changes])
     context = {
         "corpus": first.dataset.corpus,
         "first": first,
@@ -51,6 +55,6 @@ def compare(request: SignedInRequest, pk: int, other_id: int) -> HttpResponse:
         "chart": difference_chart(first.labels, comparison.confusion),
         "shown": shown,
         "page": page,
-        "changes": [(rows[change.row], change) for change in page],
+        "changes": [(rows[row], first.labels[a], first.labels[b]) for row, a, b in changes],
     }
     return render(request, "review/compare.html", context)

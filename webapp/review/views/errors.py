@@ -58,12 +58,17 @@ def _map(run: Run, points: list[list[Any]]) -> dict[str, Any]:
     facts = {
         row: more for row, *more in chosen.values_list("row", "row__path", "row__label", "label")
     }
+    legend = [
+        (label, 10 + 140 * (n % 5), 440 + 24 * (n // 5)) for n, label in enumerate(run.labels)
+    ]
     return {
+        "legend": legend,
+        "height": legend[-1][2] + 14,
         "points": [
             (row, round(10 + 700 * x, 1), round(10 + 400 * y, 1), *facts[row])
             for row, x, y in points
             if row in facts
-        ]
+        ],
     }
 
 

@@ -1,8 +1,8 @@
-from django.http import Http404, HttpResponse
+from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import render
 
 from webapp.accounts.models import SignedInRequest
-from webapp.common.http import download
+from webapp.common.http import download, large_download
 from webapp.common.papers import CONTENT_TYPES, Table
 from webapp.corpora.access import corpus_or_404, visible_or_404
 from webapp.experiments import settings_files
@@ -43,7 +43,12 @@ def run_table(request: SignedInRequest, pk: int, name: str, format: str) -> Http
 
 def board_table(request: SignedInRequest, pk: int, format: str) -> HttpResponse:
     dataset = visible_or_404(request, Dataset, pk)
-    return _table(tables.of_leaderboard(dataset), f"leaderboard-{dataset.number}", format)
+    return _table(tables.of_leaderboard(dataset, format), f"leaderboard-{dataset.number}", format)
+
+
+def comparison_table(request: SignedInRequest, pk: int, other_id: int, format: str) -> HttpResponse:
+    table = tables.of_comparison(run_or_404(request, pk), run_or_404(request, other_id))
+    return _table(table, f"run-{other_id}-against-{pk}", format)
 
 
 def model_labels(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -61,6 +66,6 @@ def model_card(request: SignedInRequest, pk: int) -> HttpResponse:
     return download(content, f"run-{pk}-model-card.md", "text/markdown; charset=utf-8")
 
 
-def model_file(request: SignedInRequest, pk: int) -> HttpResponse:
+def model_file(request: SignedInRequest, pk: int) -> FileResponse:
     run = run_or_404(request, pk)
-    return download(model_files.export(run), f"undertone-{run.method}-{pk}.zip", "application/zip")
+    return large_download(model_files.export(run), f"undertone-{run.method}-{pk}.zip")

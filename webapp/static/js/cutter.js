@@ -1,5 +1,6 @@
 // Regions on a long recording. The waveform comes from peaks, so an hour costs no decoding.
 import Regions from "../vendor/wavesurfer/regions.esm.js";
+import Timeline from "../vendor/wavesurfer/timeline.esm.js";
 import { post, say } from "./http.js";
 import { channel, createWaveform } from "./waveform.js";
 
@@ -20,13 +21,20 @@ const waveform = createWaveform(part("waveform"), {
   plugins: [regions],
 });
 const media = waveform.getMediaElement();
-createWaveform(part("overview"), { ...outline, media, height: 36, barWidth: 1 }).on("interaction", (time) =>
-  waveform.setScrollTime(time - 2),
-);
+// About a mark for each 90 pixels, at a round number of seconds.
+const rough = (90 * recording.seconds) / part("overview").clientWidth;
+const every = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800].find((seconds) => seconds >= rough) ?? 3600;
+const marks = Timeline.create({ timeInterval: every, primaryLabelSpacing: 1, style: { fontSize: "11px" } });
+const overview = createWaveform(part("overview"), { ...outline, media, height: 36, barWidth: 1, plugins: [marks] });
+overview.on("interaction", (time) => {
+  choose(fresh().find((region) => region.end > time) ?? chosen);
+  waveform.setScrollTime(time - 2);
+});
 
 const notes = new Map(); // each region's label and speaker, and whether it is cut already
 const fresh = () => regions.getRegions().filter((region) => !notes.get(region).cut).sort((a, b) => a.start - b.start);
 const isLong = (region) => region.end - region.start > recording.longest + 0.004;
+const clock = (time) => `${Math.floor(time / 60)}:${String(Math.floor(time % 60)).padStart(2, "0")}`;
 let chosen = null;
 let saveTimer = null;
 let saving = Promise.resolve();
@@ -43,10 +51,10 @@ function choose(region, { reveal = false } = {}) {
   const all = fresh();
   part("region").disabled = !chosen;
   part("position").textContent = chosen
-    ? `Region ${all.indexOf(chosen) + 1} of ${all.length}: ${(chosen.end - chosen.start).toFixed(2)} s${isLong(chosen) ? ", too long" : ""}`
+    ? `Region ${all.indexOf(chosen) + 1} of ${all.length}: ${(chosen.end - chosen.start).toFixed(2)} s at ${clock(chosen.start)}${isLong(chosen) ? ", too long" : ""}`
     : "No region is chosen";
   part("cut").textContent = `Cut ${all.length} clip${all.length === 1 ? "" : "s"}`;
-  part("cut").disabled = !all.length;
+  part("cut").hidden = !all.length;
   for (const name of ["start", "end"]) fields[name].value = chosen?.[name].toFixed(2) ?? "";
   for (const name of ["label", "speaker"]) fields[name].value = notes.get(chosen)?.[name] ?? "";
   if (chosen && reveal) waveform.setScrollTime(chosen.start - 2);
@@ -90,6 +98,16 @@ function remove() {
   changed(next);
 }
 
+function merge() {
+  const next = fresh()[fresh().indexOf(chosen) + 1];
+  if (!chosen || !next) return;
+  const [own, other] = [notes.get(chosen), notes.get(next)];
+  own.text = [own.text, other.text].filter(Boolean).join(" ");
+  chosen.setOptions({ end: Math.max(chosen.end, next.end) });
+  next.remove();
+  changed(chosen);
+}
+
 const listen = () => (waveform.isPlaying() ? waveform.pause() : chosen ? chosen.play(true) : waveform.play());
 
 waveform.once("ready", () => {
@@ -112,10 +130,22 @@ waveform.once("ready", () => {
   choose(fresh()[0], { reveal: true });
 });
 
-part("region").addEventListener("change", () => {
+function takeFields() {
   Object.assign(notes.get(chosen), { label: fields.label.value, speaker: fields.speaker.value });
   const [start, end] = [fields.start.valueAsNumber, Math.min(fields.end.valueAsNumber, recording.seconds)];
   if (start >= 0 && start < end) chosen.setOptions({ start, end });
+  changed(chosen);
+}
+
+part("region").addEventListener("change", takeFields);
+// Enter goes on to the next region, whose speaker is most often the same.
+part("region").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  takeFields();
+  const { speaker } = notes.get(chosen);
+  step(1);
+  notes.get(chosen).speaker ||= speaker;
   changed(chosen);
 });
 for (const button of document.querySelectorAll("[data-step]")) {
@@ -126,6 +156,7 @@ part("add").addEventListener("click", () => {
   regions.addRegion({ start, end: Math.min(start + 2, recording.seconds) });
 });
 part("listen").addEventListener("click", listen);
+part("merge").addEventListener("click", merge);
 part("remove").addEventListener("click", remove);
 part("cut").addEventListener("click", () => save(true));
 part("zoom").addEventListener("input", ({ target }) => waveform.zoom(target.valueAsNumber));

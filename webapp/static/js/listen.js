@@ -8,6 +8,7 @@ const HEARD_SHARE = 0.8;
 const HEARD_SECONDS = 20; // enough of a long clip
 const RETRY_MS = 1500;
 const DOUBLE_PRESS_MS = 250;
+const REMARKS = { vote: "", skip: "Skipped. ", broken: "Reported as broken. " };
 
 const byId = (id) => document.getElementById(id);
 const booth = byId("booth");
@@ -18,6 +19,7 @@ const media = waveform.getMediaElement();
 let current = null; // the card on show
 let ahead = [];
 let last = null; // the card that Undo brings back
+let remark = ""; // on what became of the last clip
 let answered = +booth.dataset.answered;
 const answeredCards = new Set(); // the server may not know of these yet
 const keyOf = ({ token, revision }) => `${token} ${revision}`;
@@ -26,7 +28,10 @@ const outbox = new Outbox({
   url: booth.dataset.turn,
   key: `undertone-answers-${booth.dataset.seat}`,
   onState: receive,
-  onTrouble: (cause) => say(byId("trouble"), `${cause} Your answers are kept here, and will be sent.`),
+  onTrouble(cause) {
+    say(byId("trouble"), `${cause} Your answers are kept here, and will be sent.`);
+    if (!current) hint("The next clip needs a connection.");
+  },
   onRefusal(answer, cause) {
     say(byId("trouble"), answer ? `That answer was not saved. ${cause} Reload the page if this goes on.` : cause);
     if (!answer) return;
@@ -75,6 +80,8 @@ async function show(card) {
   if (byId("submit")) byId("submit").hidden = false;
   booth.classList.toggle("heard", Boolean(card.heard));
   questions.reset();
+  questions.restore(card.given);
+  if (byId("submit")) byId("play").scrollIntoView({ block: "nearest" });
   showCount();
   hint("Loading…");
   const sound = await card.sound;
@@ -84,12 +91,13 @@ async function show(card) {
     if (current !== card) return;
     card.isLoaded = true;
     booth.dataset.clip = card.token;
-    hint(card.heard ? "Answer again." : "Listening…");
+    const before = card.given?.label ? `You chose ${card.given.label}. ` : "";
+    hint(card.heard ? `${before}Answer again.` : `${remark}Listening…`);
     await waveform.play();
   } catch (error) {
     if (current !== card || error.name === "AbortError") return;
     const blocked = error.name === "NotAllowedError";
-    hint(blocked ? "Press Play, or the space bar." : "This clip cannot be played. Report it as broken.", true);
+    hint(blocked ? "Press Play." : "This clip cannot be played. Report it as broken.", true);
   }
 }
 
@@ -122,6 +130,8 @@ waveform.on("interaction", () => waveform.play().catch(() => {}));
 function answer(outcome, answers = {}) {
   const { token, revision, shown } = current;
   answeredCards.add(keyOf(current));
+  current.given = answers;
+  remark = REMARKS[outcome];
   outbox.send({ token, revision, outcome, ...answers, seconds: (performance.now() - shown) / 1000 });
   if (!("practice" in current)) {
     answered += outcome === "vote";
@@ -134,6 +144,7 @@ function answer(outcome, answers = {}) {
 
 function giveFeedback(label) {
   hint(label === current.practice ? `Yes, this is ${label}.` : `This one is ${current.practice}.`, true);
+  questions.mark(label, current.practice);
   byId("questions").inert = true;
   if (byId("submit")) byId("submit").hidden = true;
   byId("continue").hidden = false;
@@ -147,7 +158,7 @@ function advance() {
     waveform.pause();
     current = null;
     booth.classList.remove("heard");
-    hint("Saving…");
+    hint(byId("trouble").hidden ? "Saving…" : "The next clip needs a connection.");
     if (!outbox.waiting.length) outbox.send(null);
   }
   // Left on a button, Space would press it again rather than replay.
@@ -174,6 +185,7 @@ function finish({ code, closed }) {
   panel.querySelector("[data-done]").hidden = panel.querySelector("[data-undo]").hidden = closed;
   panel.querySelector("[data-closed]").hidden = !closed;
   panel.querySelector("[data-code]").hidden = !code;
+  panel.querySelector("[data-no-code]").hidden = Boolean(code) || closed;
   panel.querySelector("code").textContent = code;
   panel.querySelector("h2").focus();
   byId("count").textContent = `${answered} answered`;
@@ -190,6 +202,8 @@ booth.addEventListener("submit", (event) => {
   if (!unanswered) return answer("vote", questions.answers(event.submitter));
   hint("Answer every question.", true);
   unanswered.querySelector("input").focus();
+  unanswered.classList.add("missing");
+  unanswered.scrollIntoView({ block: "center" });
 });
 for (const button of booth.querySelectorAll("[data-outcome]")) {
   button.addEventListener("click", () => {

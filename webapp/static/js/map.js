@@ -19,7 +19,7 @@ export function choosePoint(point) {
 export function stepThroughPoints(map, event) {
   if (!STEPS[event.key]) return;
   event.preventDefault();
-  const points = [...map.children].sort((a, b) => a.cx.baseVal.value - b.cx.baseVal.value);
+  const points = [...map.querySelectorAll("circle")].sort((a, b) => a.cx.baseVal.value - b.cx.baseVal.value);
   const next = points.indexOf(map.querySelector(".chosen")) + STEPS[event.key];
   choosePoint(points.at(next % points.length));
 }

@@ -14,9 +14,10 @@ export function saveSvg(button) {
 
 /** From the SVG at the button's address, or from the one in its figure. */
 export async function savePng(button) {
-  const { savePng: url, name = url.match(/([^/]+)\.svg$/)[1] } = button.dataset;
+  const url = button.dataset.savePng;
   const response = url && (await fetch(url));
   if (url && !response.ok) return location.assign(url); // the page says why
+  const name = button.dataset.name ?? response.headers.get("Content-Disposition").match(/"(.+)\.svg"/)[1];
   const svg = url
     ? new DOMParser().parseFromString(await response.text(), "image/svg+xml").documentElement
     : chartOf(button).cloneNode(true);

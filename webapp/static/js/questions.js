@@ -21,7 +21,24 @@ export class Questions {
 
   reset() {
     this.form.reset();
+    for (const each of this.form.querySelectorAll(".right, .wrong, .missing")) each.classList.remove("right", "wrong", "missing");
     this.ask(this.all[0]);
+  }
+
+  #option(name, value) {
+    return this.form.querySelector(`[name="${name}"][value="${CSS.escape(value)}"]`);
+  }
+
+  /** Set again what `answers` once returned. */
+  restore({ label, natural = null, gives_away, ratings = [] } = {}) {
+    const chosen = [this.#option("label", label), natural !== null && this.#option("natural", natural ? "yes" : "no")];
+    chosen.push(...ratings.map((value, index) => this.#option(`scale-${index}`, value)));
+    for (const input of [...chosen, gives_away && this.form.elements.gives_away]) if (input) input.checked = true;
+  }
+
+  mark(chosen, right) {
+    if (chosen !== right) this.#option("label", chosen)?.closest(".answer").classList.add("wrong");
+    this.#option("label", right)?.closest(".answer").classList.add("right");
   }
 
   /** The control that a key stands for, if any. */

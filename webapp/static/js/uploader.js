@@ -4,7 +4,7 @@ import { Refusal, post, say } from "./http.js";
 import { addRecorder } from "./recorder.js";
 
 const BATCH_FILES = 90; // Django takes a hundred at most
-const BATCH_BYTES = 24 << 20;
+const BATCH_BYTES = 10 << 20;
 const TRIES = 4;
 
 const form = document.getElementById("uploader");

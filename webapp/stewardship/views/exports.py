@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 from django.utils.text import slugify
 
 from webapp.accounts.models import SignedInRequest
-from webapp.common.http import download
+from webapp.common.http import download, large_download
 from webapp.corpora.access import visible_or_404
 from webapp.jobs.models import State
 from webapp.listening.models import Dataset, Study
@@ -60,8 +60,4 @@ def export_file(request: SignedInRequest, pk: int) -> FileResponse:
         request, Export.objects.filter(job__state=State.DONE), pk, "dataset__corpus"
     )
     name = f"{_stem(export.dataset)}-{export.format}.zip"
-    response = FileResponse(
-        default_storage.open(export.stored_as), as_attachment=True, filename=name
-    )
-    response.block_size = 1 << 20
-    return response
+    return large_download(default_storage.open(export.stored_as), name)

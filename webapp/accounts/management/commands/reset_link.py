@@ -15,7 +15,9 @@ class Command(UndertoneCommand):
 
     def run(self, **options: Any) -> dict[str, str]:
         path = services.reset_path(services.user_named(options["name"]))
-        return {"link": (settings.PUBLIC_URL or "http://127.0.0.1:8000") + path}
+        last = settings.LAST_ADDRESS
+        local = last.read_text() if last.exists() else "http://127.0.0.1:8000"
+        return {"link": (settings.PUBLIC_URL or local) + path}
 
     def describe(self, result: dict[str, str]) -> str:
         return result["link"]

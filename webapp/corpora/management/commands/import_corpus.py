@@ -38,10 +38,13 @@ class Command(UndertoneCommand):
     def describe(self, result: dict[str, Any]) -> str:
         labels = ", ".join(f"{label} {count}" for label, count in result["labels"].items())
         lines = [f"Imported {result['imported']} clips by {result['speakers']} speakers. {labels}"]
+        if not result["imported"]:
+            lines = ["Nothing was new."]
         notes = {
             "repeated": "were in the corpus already",
             "duplicates": "share their sound with another clip",
             "unmatched": "names in the table match no file",
+            "unused_columns": "columns of the table were not used",
         }
         lines += [f"{len(result[k])} {v}: {some(result[k])}" for k, v in notes.items() if result[k]]
         if result["passed_over"]:

@@ -15,6 +15,9 @@ from webapp.corpora import importing
 from webapp.jobs import supervisor
 from webapp.jobs.models import Queue
 
+# Or each thread of the web server keeps the most memory that it ever used.
+FRUGAL = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "262144"}
+
 
 class Command(UndertoneCommand):
     help = "Start the web server and Celery workers, and print a link."
@@ -35,26 +38,39 @@ class Command(UndertoneCommand):
         # One process keeps a core busy at about 60 votes a second. SQLite has one writer anyway.
         usual = 2 if connection.vendor == "postgresql" else 1
         command = [sys.executable, "-m", "webapp.server", host, str(port)]
-        children = [supervisor.Child(command) for _ in range(max(options["processes"] or usual, 1))]
+        local = "127.0.0.1" if host == "0.0.0.0" else host
+        address = settings.PUBLIC_URL or f"http://{local}:{port}"
+        environment = dict(FRUGAL)
+        if local not in settings.ALLOWED_HOSTS:
+            environment["UNDERTONE_URL"] = address
+        count = max(options["processes"] or usual, 1)
+        children = [supervisor.Child(command, environment) for _ in range(count)]
         if not options["no_workers"]:
             children += supervisor.workers_for(Queue.values, supervisor.default_slots())
-        local = "127.0.0.1" if host == "0.0.0.0" else host
         announced = False
 
         def announce_when_ready() -> None:
             nonlocal announced
             if not announced and _answers(local, port):
                 announced = True
-                self._announce(settings.PUBLIC_URL or f"http://{local}:{port}")
+                self._announce(address)
+                if host == "0.0.0.0" and not settings.PUBLIC_URL:
+                    self.say("For other computers, set UNDERTONE_URL to the address they will use.")
 
         supervisor.supervise(children, announce_when_ready)
 
     def _announce(self, address: str) -> None:
+        settings.LAST_ADDRESS.write_text(address)
         if needs_first_account():
             self.stdout.write(f"Create the first account at {address}{setup_path()}")
         else:
             self.stdout.write(f"Undertone is at {address}/")
-        self.stdout.write(f"Its data is in {settings.HOME}. Ctrl-C stops it.")
+        places = [str(settings.HOME)]
+        if connection.vendor == "postgresql":
+            places.append(f"the PostgreSQL database {connection.settings_dict['NAME']}")
+        if bucket := getattr(settings, "AWS_STORAGE_BUCKET_NAME", ""):
+            places.append(f"the bucket {bucket}")
+        self.stdout.write(f"Its data is in {' and '.join(places)}. Ctrl-C stops it.")
         self.stdout.flush()
 
 

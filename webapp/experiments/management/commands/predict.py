@@ -2,7 +2,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from ml.corpora.sources import SourceFile
+from ml.corpora.naming import has_audio_suffix
+from ml.corpora.sources import SourceFile, files_at
+from ml.errors import InputError
 from webapp.common.commands import PartialError, UndertoneCommand
 from webapp.experiments import command_line, predicting
 
@@ -12,14 +14,12 @@ class Command(UndertoneCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("model", metavar="RUN", help="a run's id, or a model file")
-        parser.add_argument("files", nargs="+", metavar="FILE")
+        parser.add_argument("files", nargs="+", metavar="FILE", help="or a folder of them")
 
     def run(self, **options: Any) -> list[dict[str, Any]]:
         model = command_line.model_named(options["model"])
-        answers = [
-            predicting.label_file(model, name, SourceFile(name, Path(name)).read)
-            for name in options["files"]
-        ]
+        files = [file for name in options["files"] for file in _files_in(name)]
+        answers = [predicting.label_file(model, file.path, file.read) for file in files]
         if unread := [f"{each['file']}: {each['error']}" for each in answers if "error" in each]:
             raise PartialError("\n".join(unread), answers)
         return answers
@@ -32,3 +32,14 @@ class Command(UndertoneCommand):
             for each in result
             if "error" not in each
         )
+
+
+def _files_in(name: str) -> list[SourceFile]:
+    if not Path(name).is_dir():
+        return [SourceFile(name, Path(name))]
+    sounds = (f for f in files_at(Path(name)) if has_audio_suffix(f.path) and not f.is_system_file)
+    if not (
+        found := sorted((str(file.location), file.location) for file in sounds if file.location)
+    ):
+        raise InputError(f"The folder {name} holds no audio.")
+    return [SourceFile(*each) for each in found]

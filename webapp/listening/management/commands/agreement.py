@@ -20,7 +20,7 @@ class Command(UndertoneCommand):
         studies = datasets.studies_of(corpus, options["study"])
         agreement = statistics.agreement_in(studies)
         if not agreement["votes"] and not agreement["audited_only"]:
-            raise InputError(f"“{corpus}” has no votes yet.")
+            raise InputError(f"“{studies[0] if options['study'] else corpus}” has no votes yet.")
         return agreement
 
     def describe(self, result: dict[str, Any]) -> str:

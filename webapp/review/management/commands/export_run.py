@@ -25,11 +25,12 @@ class Command(UndertoneCommand):
         run, what, out = command_line.run_by_id(options["run"]), options["what"], options["out"]
         format = out.suffix.lower().removeprefix(".")
         if what == "model":
-            content = model_files.export(run)
+            with model_files.export(run) as file:
+                content = file.read()
         elif what in TEXTS:
             content = TEXTS[what](run).encode()
         elif what == "leaderboard":
-            content = tables.of_leaderboard(run.dataset).write(format).encode()
+            content = tables.of_leaderboard(run.dataset, format).write(format).encode()
         else:
             content = tables.RUN_TABLES[what](finished(run)).write(format).encode()
         write_atomically(out, content)
