@@ -45,11 +45,11 @@ def page(site, new_page):
     page = new_page(storage_state=site.signed_in)
     page.goto(site.url)
     follow(page, "Live")
+    page.wait_for_selector("#face[data-opening]")  # its script is running
     return page
 
 
 def sees_the_mouth_open_and_shut(page):
-    page.wait_for_selector("#face[data-opening]")
     wait_for(lambda: int(page.locator("#face").get_attribute("data-opening")) > 200)
     wait_for(lambda: int(page.locator("#face").get_attribute("data-opening")) < 30)
 

@@ -115,7 +115,7 @@ def test_access_is_checked_again_when_the_work_begins(owner, large):
     assert not large.datasets.exists()
 
 
-def test_the_api_waits_for_its_answer_and_no_token_is_stored(owner, large):
+def test_the_api_waits_for_its_answer_and_no_token_is_stored(owner, large, monkeypatch):
     key = tokens.issue(owner.user, "test")
     client = Client(headers={"Authorization": f"Bearer {key}", "Accept": "text/html, */*"})
 
@@ -123,6 +123,7 @@ def test_the_api_waits_for_its_answer_and_no_token_is_stored(owner, large):
         wanted = {"corpus": large.pk, "rule": {"name": rule}}
         return client.post("/api/datasets/", wanted, "application/json")
 
+    monkeypatch.setattr(errands, "LARGEST_IN_MEMORY", 0)
     made = create("intended")
     assert key not in str(errands.of_user(owner.user).get().arguments)
     assert (made.status_code, b'"number":1' in made.getvalue()) == (201, True)

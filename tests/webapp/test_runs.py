@@ -5,6 +5,7 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from ml import audio
+from ml.papers import PAPERS
 from tests import synth
 from tests.webapp.conftest import command, work
 from tests.webapp.listener import Listener
@@ -84,9 +85,10 @@ def test_what_cannot_work_is_refused_before_it_is_queued(corpus, arguments, mess
 
 def test_five_at_once_or_none(owner, corpus):
     corpus.clips.update(sex="")
-    assert "no sex labels" in launch(owner, corpus).text
+    every = ["encoder", *PAPERS]
+    assert "no sex labels" in launch(owner, corpus, methods=every).text
     assert not Run.objects.exists()
-    launch(owner, corpus, **{"gender-per_sex": "false"})
+    launch(owner, corpus, methods=every, **{"gender-per_sex": "false"})
     assert sorted(Run.objects.values_list("method", flat=True)) == [
         "efcm",
         "encoder",

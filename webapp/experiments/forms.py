@@ -81,7 +81,7 @@ class LaunchForm(forms.Form):
     part_recordings = forms.BooleanField(
         label="Let the folds part a recording’s cuts",
         required=False,
-        help_text=SHARED.help,
+        help_text="They share a room and a microphone, so the figure may flatter, and is marked.",
     )
     only = forms.MultipleChoiceField(label="Labels", widget=forms.CheckboxSelectMultiple)
     seed = forms.IntegerField(
@@ -98,7 +98,9 @@ class LaunchForm(forms.Form):
 
     def __init__(self, dataset: Dataset, user: User, data: Any, files: Any) -> None:
         common = sorted(dataset.labels.keys() - dataset.rare_labels.keys())
-        initial = {"methods": ["encoder", *PAPERS], "encoder-preset": "quick"}
+        has_sexes = all(dataset.rows.filter(sex=sex).exists() for sex in ("female", "male"))
+        methods = [name for name in ("encoder", *PAPERS) if has_sexes or name != "gender"]
+        initial = {"methods": methods, "encoder-preset": "quick"}
         super().__init__(
             data, files, initial=initial | {"only": common if common[1:] else list(dataset.labels)}
         )

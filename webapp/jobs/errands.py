@@ -18,7 +18,7 @@ from django.core.files.storage import default_storage
 from django.core.handlers.exception import response_for_exception
 from django.db.models import QuerySet
 from django.db.models.functions import Now
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.template.response import SimpleTemplateResponse
 from django.urls import resolve
 
@@ -31,6 +31,7 @@ from webapp.jobs.models import Job, Queue, State
 
 KEPT = timedelta(hours=1)
 PATIENCE = 5.0  # seconds that a waiting client gives the workers to begin
+LARGEST_IN_MEMORY = 1 << 20  # bytes of an answer
 HEADERS = ("Accept", "Accept-Encoding")  # never a cookie or a token, which are not to be stored
 
 
@@ -85,6 +86,7 @@ def answer(
     else:
         store(stored_as, response.content)
         claim.detail = {
+            "size": len(response.content),
             "status": response.status_code,
             "headers": dict(response.headers),
             "messages": [(each.level, each.message) for each in messages.get_messages(request)],
@@ -139,7 +141,7 @@ def is_download(job: Job) -> bool:
     return "Content-Disposition" in job.detail.get("headers", {})
 
 
-def deliver(job: Job, request: HttpRequest, *, once: bool = False) -> StreamingHttpResponse:
+def deliver(job: Job, request: HttpRequest, *, once: bool = False) -> HttpResponseBase:
     def content() -> Iterator[bytes]:
         yield from chunks_of(job.arguments["stored_as"])
         if once:
@@ -147,9 +149,8 @@ def deliver(job: Job, request: HttpRequest, *, once: bool = False) -> StreamingH
 
     for level, text in job.detail["messages"]:
         messages.add_message(request, level, text)
-    return StreamingHttpResponse(
-        content(), status=job.detail["status"], headers=job.detail["headers"]
-    )
+    kind = StreamingHttpResponse if job.detail["size"] > LARGEST_IN_MEMORY else HttpResponse
+    return kind(content(), status=job.detail["status"], headers=job.detail["headers"])
 
 
 def discard_old() -> None:

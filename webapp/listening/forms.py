@@ -44,7 +44,7 @@ class PercentField(forms.FloatField):
 
 class RuleForm(forms.Form):
     rule = forms.ChoiceField(
-        choices=[(name, f"{RULE_TITLES[name]} ({name})") for name in RULES], help_text=RULE_HELP
+        choices=[(name, RULE_TITLES[name]) for name in RULES], help_text=RULE_HELP
     )
     share = percent_field("Share of the votes", low=1)
     natural = percent_field("Share who find it natural", "Applies where listeners were asked.")
@@ -226,7 +226,7 @@ class ChecksForm(forms.Form):
     kind = forms.ChoiceField(
         label="Use as",
         choices=[
-            ("practice", "Practice: heard first, with feedback on any label"),
+            ("practice", "Practice: heard first, with feedback on labels"),
             ("gold", "Gold: hidden among the others"),
         ],
     )

@@ -5,13 +5,13 @@ those, fills it, and migrates forwards, so any later release opens it.
 """
 
 import base64
-import itertools
+import io
 import json
 import shutil
 import uuid
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.core.management.color import no_style
-from django.db import DataError, IntegrityError, connection, connections, models, transaction
+from django.db import DataError, IntegrityError, connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
@@ -32,6 +32,7 @@ from ml.errors import InputError
 from ml.machine import write_atomically
 from webapp.accounts.models import User
 from webapp.common.commands import migration_lock
+from webapp.common.statements import insert
 from webapp.corpora.models import Corpus
 from webapp.stewardship import stored
 
@@ -40,6 +41,7 @@ MANIFEST = "backup.json"
 BATCH = 2000
 # Django makes its own tables anew, and workers report themselves.
 LEFT_OUT = ("auth.", "contenttypes.", "accounts.user_", "jobs.worker")
+WRITTEN_AS_TEXT = (models.BinaryField, models.DateTimeField, models.UUIDField)
 
 
 def _tables(registry: Apps) -> Iterator[type[models.Model]]:
@@ -168,29 +170,26 @@ def _migrate_back(newest: dict[str, str]) -> Apps:
 @transaction.atomic
 def _fill(archive: zipfile.ZipFile, registry: Apps) -> None:
     """By plain INSERTs, since saving a model would stamp it with today's date."""
-    tables, quote, database = (
-        list(_tables(registry)),
-        connection.ops.quote_name,
-        connections["default"],
-    )
+    tables = list(_tables(registry))
     with connection.cursor() as cursor:
         for model in tables:
-            cursor.execute(f"DELETE FROM {quote(model._meta.db_table)}")  # stray sessions and jobs
+            cursor.execute(f"DELETE FROM {model._meta.db_table}")  # stray sessions and jobs
         for model in tables:
-            with archive.open(f"tables/{model._meta.label_lower}.jsonl") as lines:
-                by_name = {field.attname: field for field in model._meta.concrete_fields}
-                fields = [by_name[name] for name in json.loads(next(lines))]
-                columns = ", ".join(quote(field.column or "") for field in fields)
-                marks = ", ".join(["%s"] * len(fields))
-                insert = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({marks})"
-                rows = (
-                    [
-                        field.get_db_prep_save(field.to_python(value), database)
-                        for field, value in zip(fields, json.loads(line), strict=True)
-                    ]
-                    for line in lines
-                )
-                while batch := list(itertools.islice(rows, BATCH)):
-                    cursor.executemany(insert, batch)
+            with archive.open(f"tables/{model._meta.label_lower}.jsonl") as file:
+                lines = io.TextIOWrapper(file, "utf-8")
+                names = json.loads(next(lines))
+                insert(model, names, _rows(model, names, lines))
         for statement in connection.ops.sequence_reset_sql(no_style(), tables):
             cursor.execute(statement)
+
+
+def _rows(model: type[models.Model], names: list[str], lines: Iterable[str]) -> Iterator[list[Any]]:
+    by_name = {field.attname: field for field in model._meta.concrete_fields}
+    fields = enumerate(by_name[name] for name in names)
+    as_text = [(index, field) for index, field in fields if isinstance(field, WRITTEN_AS_TEXT)]
+    for row in map(json.loads, lines):
+        if len(row) != len(names):
+            raise ValueError(f"a row of {model._meta.label} has another number of cells")
+        for index, field in as_text:
+            row[index] = field.to_python(row[index])
+        yield row

@@ -81,7 +81,7 @@ async function show(card) {
   booth.classList.toggle("heard", Boolean(card.heard));
   questions.reset();
   questions.restore(card.given);
-  if (byId("submit")) byId("play").scrollIntoView({ block: "nearest" });
+  if (byId("submit")) scrollTo(0, 0);
   showCount();
   hint("Loading…");
   const sound = await card.sound;

@@ -1,0 +1,91 @@
+"""The manual's examples run as written. Those of the API and the socket are beside their tests."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import synth
+from tests.services import Postgres, Redis
+from tests.site import Site
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def shell(script, folder, **environment):
+    """`folder` is the home folder too."""
+    environment = Site(folder / "data").environment | environment | {"HOME": str(folder)}
+    environment["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    environment.setdefault("HF_HOME", str(Path("~/.cache/huggingface").expanduser()))
+    done = subprocess.run(
+        ["bash", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_adding_a_method(tmp_path, corpus_folder):
+    for name in ("ml", "tests"):
+        shutil.copytree(ROOT / name, tmp_path / name)  # with ml's compiled kernels
+    (tmp_path / "ml/methods/centroid.py").write_text(blocks("docs/adding-a-method.md", "python")[0])
+    registry = tmp_path / "ml/methods/__init__.py"
+    added = "from ml.methods.centroid import CENTROID\n\n_REGISTERED = (CENTROID, "
+    registry.write_text(re.sub(r"_REGISTERED: .* = \(", added, registry.read_text()))
+    script = f"undertone import_corpus {shlex.quote(str(corpus_folder))} --name emodb\n"
+    script += blocks("docs/adding-a-method.md", "sh")[0].replace("scripts/test", "pytest")
+    said = shell(script, tmp_path, PYTHONPATH=str(tmp_path))
+    assert re.search(r"[1-9] passed", said)
+    assert float(re.search(r"UAR ([\d.]+)%", said)[1]) > 75
+
+
+@pytest.mark.full
+def test_the_commands(tmp_path, corpus_files):
+    (tmp_path / "emodb.zip").write_bytes(synth.zipped(corpus_files))
+    (tmp_path / "memo.m4a").write_bytes(
+        synth.transcode(synth.utterance("09b09Tz"), "ipod", "aac", 44100)
+    )
+    said = shell(blocks("docs/commands.md", "sh")[0], tmp_path)
+    assert "memo.m4a: sadness" in said
+    assert r"\toprule" in (tmp_path / "table.tex").read_text()
+
+
+@pytest.mark.full
+def test_moving_to_postgresql(tmp_path, corpus_folder):
+    with Postgres() as database, Redis() as broker:
+        script = next(each for each in blocks("docs/deployment.md", "sh") if "restore" in each)
+        script = re.sub(r"DATABASE_URL=\S+", f"DATABASE_URL={database.url}", script)
+        script = re.sub(r"REDIS_URL=\S+", f"REDIS_URL={broker.url}", script)
+        script = re.sub(r"(?m)^sudo .*", "", script)  # the server here comes with its database
+        script = script.replace("undertone up", "undertone freeze voices --rule intended")
+        before = f"undertone import_corpus {shlex.quote(str(corpus_folder))} --name voices\n"
+        assert "has 36 clips" in shell(before + script, tmp_path, DATABASE_URL="", REDIS_URL="")
+
+
+def test_every_link_command_and_option_in_the_manual_exists(tmp_path):
+    site, helps = Site(tmp_path), {}
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        text = page.read_text()
+        for target, anchor in re.findall(r"\]\((?!https)([^)#]*)#?([^)]*)\)", text):
+            linked = page.parent / target if target else page
+            assert linked.exists(), (page, target)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", linked.read_text().lower())
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+        lines = re.findall(r"(?m)(?:`|^)undertone ([a-z_]+)([^`\n]*)", text)
+        if page.name == "commands.md":
+            lines += re.findall(r"(?m)^\| `([a-z_]+)([^`]*)", text)
+        for name, rest in lines:
+            helps[name] = helps.get(name) or site.run(name, "--help").stdout
+            assert "usage:" in helps[name], (page, name)
+            assert [
+                flag for flag in re.findall(r"--[a-z-]+", rest) if flag not in helps[name]
+            ] == []
