@@ -195,7 +195,7 @@ def test_a_suite_from_its_page(owner, corpus):
     assert all(offer["seconds"] > 0 for offer in owner.get(f"{url}offers/").context["offers"])
     page = owner.post(
         url, {"paper": "efcm", "seeds": 2, "with_speakers": "on", "with_additions": "on"}
-    )["Location"]
+    ).url
     work()
     row = owner.get(page).context["rows"][6]
     assert (row.title, list(row.cells), "ridge" in row.additions) == (

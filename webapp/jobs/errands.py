@@ -18,7 +18,14 @@ from django.core.files.storage import default_storage
 from django.core.handlers.exception import response_for_exception
 from django.db.models import QuerySet
 from django.db.models.functions import Now
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import (
+    Http404,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    HttpResponseRedirect,
+    StreamingHttpResponse,
+)
 from django.template.response import SimpleTemplateResponse
 from django.urls import resolve
 
@@ -149,6 +156,8 @@ def deliver(job: Job, request: HttpRequest, *, once: bool = False) -> HttpRespon
 
     for level, text in job.detail["messages"]:
         messages.add_message(request, level, text)
+    if target := job.detail["headers"].get("Location"):
+        return HttpResponseRedirect(target, content=content())
     kind = StreamingHttpResponse if job.detail["size"] > LARGEST_IN_MEMORY else HttpResponse
     return kind(content(), status=job.detail["status"], headers=job.detail["headers"])
 
