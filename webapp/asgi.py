@@ -24,7 +24,7 @@ async def http(scope: Any, receive: Any, send: Any) -> None:
     is_download = (
         scope["path"].endswith(("/file/", "/model/")) or scope["query_string"] == b"download"
     )
-    is_upload = len(length) > len(b"999999")
+    is_upload = len(length) > 6  # digits, so a megabyte or more
     await (transfers if is_download or is_upload else pages)(scope, receive, send)
 
 

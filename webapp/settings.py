@@ -193,7 +193,7 @@ REST_FRAMEWORK = {
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "webapp.api.plumbing.AnyAccept",
     "DEFAULT_PAGINATION_CLASS": "webapp.api.plumbing.Pages",
     "DEFAULT_FILTER_BACKENDS": ["webapp.api.plumbing.FieldFilter"],
-    "DEFAULT_THROTTLE_CLASSES": ["rest_framework.throttling.UserRateThrottle"],
+    "DEFAULT_THROTTLE_CLASSES": ["webapp.api.plumbing.Throttle"],
     "DEFAULT_THROTTLE_RATES": {
         "user": f"{os.environ.get('UNDERTONE_API_RATE') or 1200}/minute",
         "heavy": f"{int(os.environ.get('UNDERTONE_API_RATE') or 1200) // 10 or 1}/minute",

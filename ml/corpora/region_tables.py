@@ -21,6 +21,7 @@ TIMES = {
 }
 OTHERS = ABOUT_A_CLIP | {"file": (*CLIP_HEADINGS, "recording")}
 CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d{1,3}):([0-5]\d(?:[.,]\d+)?)")
+WHOLE_MINUTE = re.compile(r"\d+:\d\d:00")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ def read_regions(content: bytes, recording: str, seconds: float) -> tuple[list[R
     """The rows about the recording of that name and length, and the columns that were not used."""
     table = read_table(content, TIMES, OTHERS)
     rows = _rows_about(recording, table.rows)
+    if all(WHOLE_MINUTE.fullmatch(row[column]) for row in rows for column in TIMES):
+        raise rows[0].error(
+            f"“{rows[0]['end']}” and all the other times are whole minutes. A spreadsheet takes "
+            "1:23 for hours and minutes, so write 0:01:23, or seconds"
+        )
     known = with_one_spelling([metadata_of(row) for row in rows])
     regions = []
     for row, metadata in zip(rows, known, strict=True):
@@ -60,10 +66,10 @@ def _rows_about(recording: str, rows: list[Row]) -> list[Row]:
     names = [stem(row["file"]) for row in rows]
     if stem(recording) in names and all(names):
         return [row for row, name in zip(rows, names, strict=True) if name == stem(recording)]
-    if len(named := set(names) - {""}) > 1:
+    if others := set(names) - {"", stem(recording)}:
         raise InputError(
-            f"The table is about several files ({some(sorted(named))}). "
-            f"Each of its rows must name one, and some must name “{recording}”."
+            f"The table names other files ({some(sorted(others))}). Have each row name its file, "
+            f"some of them “{recording}”, or take that column out."
         )
     return rows
 

@@ -58,8 +58,9 @@ def test_however_it_was_saved(content):
         ("start,end\n1:75,200", "Line 2: “1:75” under start is not a number"),
         ("start,end\n", "no rows"),
         ("start,label\n1,anger", "needs a header with “start” and “end”"),
-        ("file,start,end\na,1,2\na,3,4\nb,1,2", "several files"),
-        ("file,start,end\na,1,2\nb,1,2", "several files"),
+        ("file,start,end\na,1,2\na,3,4\nb,1,2", "names other files"),
+        ("file,start,end\na,1,2", "names other files"),
+        ("start,end\n00:04:00,00:06:00", "whole minutes"),
     ],
 )
 def test_what_is_unclear_is_refused(text, cause):

@@ -10,9 +10,8 @@ from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.parsers import MultiPartParser
-from rest_framework.throttling import UserRateThrottle
 
-from webapp.api.plumbing import LARGEST_ID, HeavyThrottle, TextParser
+from webapp.api.plumbing import LARGEST_ID, HeavyThrottle, TextParser, Throttle
 from webapp.corpora.models import Corpus
 from webapp.jobs.models import Job
 from webapp.stewardship import removal
@@ -20,7 +19,7 @@ from webapp.stewardship import removal
 OBJECT = OpenApiTypes.OBJECT
 FILE = {(200, "*/*"): OpenApiTypes.BINARY}
 AUDIO = FILE | {(206, "*/*"): OpenApiTypes.BINARY, 416: None}
-HEAVY = [UserRateThrottle, HeavyThrottle]
+HEAVY = [Throttle, HeavyThrottle]
 NUMBER = r"[0-9]{1,18}"
 
 

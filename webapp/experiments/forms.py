@@ -97,7 +97,7 @@ class LaunchForm(forms.Form):
     device = forms.ChoiceField(choices=DEVICES)
 
     def __init__(self, dataset: Dataset, user: User, data: Any, files: Any) -> None:
-        common = sorted(dataset.labels.keys() - dataset.rare_labels.keys())
+        common = sorted(dataset.labels.keys() - dict(dataset.rare_labels).keys())
         has_sexes = all(dataset.rows.filter(sex=sex).exists() for sex in ("female", "male"))
         methods = [name for name in ("encoder", *PAPERS) if has_sexes or name != "gender"]
         initial = {"methods": methods, "encoder-preset": "quick"}

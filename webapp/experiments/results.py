@@ -103,7 +103,7 @@ class Results:
         return GroupScore("", int(known.sum()), metrics.uar(confusion), metrics.accuracy(confusion))
 
     @property
-    def rare_labels(self) -> dict[str, int]:
+    def rare_labels(self) -> list[tuple[str, int]]:
         return rare(dict(zip(self.labels, self.confusion.sum(axis=1).tolist(), strict=True)))
 
     def by_label(self) -> list[tuple[str, metrics.ClassScore]]:

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
+from urllib.parse import quote, unquote_to_bytes
 
 from django.contrib import messages
 from django.contrib.messages.storage.cookie import CookieStorage
@@ -24,6 +25,7 @@ from django.http import (
     HttpResponse,
     HttpResponseBase,
     HttpResponseRedirect,
+    QueryDict,
     StreamingHttpResponse,
 )
 from django.template.response import SimpleTemplateResponse
@@ -57,12 +59,14 @@ def hand_over(request: HttpRequest, work: OverBudgetError) -> Job:
         "path": request.get_full_path(),
         "headers": {name: request.headers.get(name, "") for name in HEADERS},
         "csrf": request.META.get("CSRF_COOKIE"),  # for any form in the answer
-        "form": dict(request.POST.lists()),
+        # Encoded, since PostgreSQL's JSON cannot hold every character.
+        "form": request.POST.urlencode(),
         "files": [
             (field, file.name, default_storage.save(f"{stem}-{number}", file))
             for number, (field, (*_, file)) in enumerate(request.FILES.lists())
         ],
-        "json": request.body.decode() if request.content_type == "application/json" else "",
+        "json": quote(request.body) if request.content_type == "application/json" else "",
+        "type": request.META.get("CONTENT_TYPE", ""),
     }
     job = services.new_job(
         answer,
@@ -108,14 +112,16 @@ def _rebuilt(asked: dict[str, Any], user: User) -> HttpRequest:
     factory = RequestFactory(headers=asked["headers"])
     if asked["method"] == "POST" and not asked["json"]:
         files = {field: ContentFile(fetch(stored), name) for field, name, stored in asked["files"]}
-        request = factory.post(asked["path"], asked["form"] | files)
+        request = factory.post(asked["path"], dict(QueryDict(asked["form"]).lists()) | files)
     else:
-        request = factory.generic(asked["method"], asked["path"], asked["json"], "application/json")
+        request = factory.generic(
+            asked["method"], asked["path"], unquote_to_bytes(asked["json"]), asked["type"]
+        )
     if asked["csrf"]:
         request.META["CSRF_COOKIE"] = asked["csrf"]
     # What the middleware would add. It has checked this request once already.
     vars(request).update(
-        user=user, _dont_enforce_csrf_checks=True, _messages=CookieStorage(request)
+        user=user, is_errand=True, _dont_enforce_csrf_checks=True, _messages=CookieStorage(request)
     )
     return request
 

@@ -25,9 +25,8 @@ class ErrandMiddleware:
         job = errands.hand_over(request, error)
         if job.arguments["is_fragment"]:
             return views.errand_state(request, job)
-        if "text/html" in request.headers.get("Accept", "") and not request.path.startswith(
-            "/api/"
-        ):
+        wants_page = "text/html" in request.headers.get("Accept", "")
+        if wants_page and not request.path.startswith("/api/"):
             return redirect("errand", job.pk)
         with budget.applied(False):
             errands.wait_for(job)

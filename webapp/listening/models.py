@@ -255,7 +255,7 @@ class Dataset(models.Model):
         return sum(self.labels.values())
 
     @property
-    def rare_labels(self) -> dict[str, int]:
+    def rare_labels(self) -> list[tuple[str, int]]:
         return rare(self.labels)
 
 

@@ -66,6 +66,7 @@ def save_study(study: Study) -> Study:
     check(study)
     votes = votes_in([study]) if study.pk else 0
     expect("Saving the study", reads=votes, writes=2 * study.corpus.clips.count())
+    lock(study.corpus)  # before the study's row, as in deleting it
     study.save()
     add_new_clips(study)
     if not study.items.exists():

@@ -53,7 +53,7 @@ class Command(UndertoneCommand):
         plans = planning.plan_all(request.repeated(options["seeds"]))
         if silent := request.dataset.facts["without_audio"]:
             self.say(f"{silent} of the dataset's clips have no audio, and are left out.")
-        if rare := [label for label in request.dataset.rare_labels if label in plans[0].labels]:
+        if rare := [label for label, _ in request.dataset.rare_labels if label in plans[0].labels]:
             self.say(f"Very few clips are {some(rare)}, and each label weighs alike. See --only.")
         runs = [launching.launch(plan, queue=queue, device=options["device"]) for plan in plans]
         command_line.carry_out([job for run in runs for job in run.jobs], options, self.say)
