@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Floor, Least
 
-from webapp.corpora.models import Clip, Corpus, Overview
+from webapp.corpora.models import Audio, Clip, Corpus, Overview
 
 CLIPPED = 0.001  # the share of samples at full scale from which a clip is flagged
 LONGEST_BIN = 8  # seconds
@@ -13,9 +13,15 @@ LONGEST_BIN = 8  # seconds
 
 def duplicates(corpus: Corpus) -> QuerySet[Clip]:
     """Clips whose sound stands in the corpus under another name too."""
-    sounds = corpus.clips.exclude(audio=None).values("audio__fingerprint")
-    shared = sounds.annotate(copies=Count("pk")).filter(copies__gt=1).values("audio__fingerprint")
-    return corpus.clips.filter(audio__fingerprint__in=shared)
+    # Two quick passes over indexes first, so that only a few clips are joined to their audio.
+    same_bytes = _repeated(corpus.clips.exclude(audio=None), "audio")
+    same_sound = Audio.objects.filter(fingerprint__in=_repeated(Audio.objects.all(), "fingerprint"))
+    likely = corpus.clips.filter(Q(audio__in=same_bytes) | Q(audio__in=same_sound))
+    return likely.filter(audio__fingerprint__in=_repeated(likely, "audio__fingerprint"))
+
+
+def _repeated(rows: QuerySet[Any], field: str) -> QuerySet[Any]:
+    return rows.values(field).annotate(copies=Count("*")).filter(copies__gt=1).values(field)
 
 
 def clipped(corpus: Corpus) -> QuerySet[Clip]:
