@@ -151,7 +151,7 @@ def _store_audio(
         return facts
 
     candidates, found, rejected = plan.candidates, [], []
-    pool = ThreadPoolExecutor(usable_cores() + 2)  # some are always waiting for the disk
+    pool = ThreadPoolExecutor(usable_cores())
     try:
         outcomes = pool.map(keep, (file for file, _ in candidates))
         for done, ((file, metadata), outcome) in enumerate(zip(candidates, outcomes, strict=True)):
