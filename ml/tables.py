@@ -17,6 +17,7 @@ MAX_TABLE_BYTES = 256 << 20
 MAX_CELLS = 20_000_000
 HEADER_WITHIN = 30  # rows: a title and notes may stand above it
 SEPARATORS = ",;\t|"
+GUARDED = {f"'{start}" for start in "=+-@"}  # how `write_csv` keeps text from being a formula
 
 NO_VALUE = {"", "-", "–", "?", "n/a", "na", "#n/a", "nan", "null", "unknown"}
 NUMBER = re.compile(r"[-−+]?[\d.,]*\d(e[-+]?\d+)?", re.IGNORECASE)
@@ -98,7 +99,8 @@ def _body(rows: Rows, columns: list[str], header: list[str]) -> Iterator[Row]:
         if any(cells[len(columns) :]):
             raise InputError(f"Line {line} has more cells than the header. Is a quote missing?")
         if cells != header:  # joined files repeat it
-            yield Row(line, dict(zip(columns, cells, strict=False)))
+            unguarded = [cell[1:] if cell[:2] in GUARDED else cell for cell in cells]
+            yield Row(line, dict(zip(columns, unguarded, strict=False)))
 
 
 def _name_columns(cells: Sequence[str], known: Columns) -> list[str]:

@@ -147,3 +147,9 @@ def test_folds_and_features_by_clip():
 
 def test_written_text_cannot_become_a_formula():
     assert write_csv(["a", "b"], [["=1+1", -4]]).splitlines()[1] == "'=1+1,-4"
+
+
+def test_text_that_was_guarded_for_a_spreadsheet_reads_back_as_it_was():
+    rows = [["-1.wav", "- Go away"], ["=2.wav", "'Twas night"]]
+    table = read_label_table(write_csv(["file", "text"], rows).encode())
+    assert [[row.file, row.metadata.text] for row in table.rows] == rows

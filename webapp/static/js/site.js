@@ -21,7 +21,8 @@ on("change", "[data-tick-all]", (all) => {
 
 on("click", "[data-copy]", async (button) => {
   button.previousElementSibling.select();
-  await navigator.clipboard.writeText(button.dataset.copy);
+  if (navigator.clipboard) await navigator.clipboard.writeText(button.dataset.copy);
+  else document.execCommand("copy"); // over plain HTTP, as on a lab's network
   button.textContent = "Copied";
 });
 
