@@ -149,3 +149,13 @@ def test_what_a_release_stored_opens_whole(tmp_path, name):
     )
     assert (clean, noisy) == ([], ["tested in noise at 10 dB"])
     assert by_file == again != []
+    migrated, fresh = site.python(
+        "print(json.dumps([Run.objects.get(pk=n).intervals for n in (3, 4)]))"
+    )
+    assert migrated == fresh is not None
+    site.json("freeze", "c", "--rule", "majority")
+    migrated, fresh = site.python(
+        "ends = Dataset.objects.first(), Dataset.objects.last()\n"
+        "print(json.dumps([each.facts['intended_shares'] for each in ends]))"
+    )
+    assert migrated == fresh != {}

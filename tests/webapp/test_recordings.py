@@ -43,12 +43,11 @@ def test_a_table_takes_the_place_of_the_suggestions_and_may_have_longer_rows(own
 
 def test_a_table_describes_the_cuts_that_it_covers_and_cuts_nothing_twice(recording):
     del recording.regions[2]
-    clips = cut(recording)
+    cut(recording).update(source="act one")
     table = b"start,end,label\n0.5,3.5,anger\n3.6,4.2,fear\n7,9,joy"
     done = regions.apply_table(recording=recording, content=table)
     assert (done["clips"], done["regions"]) == (1, 1)
     assert [clip.label for clip in cut(recording)] == ["anger", "", "happiness"]
-    assert {clip.source for clip in clips.all()} == {recording.source_name}
 
 
 def test_the_table_of_clips_can_be_filled_in_and_applied(owner, recording):

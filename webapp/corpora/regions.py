@@ -77,7 +77,9 @@ def apply_table(*, recording: Recording, content: bytes) -> dict[str, Any]:
     _check_count(rows)
     expect("Applying the table", writes=len(rows) + recording.corpus.clips.count())
     clips.lock(recording.corpus)
-    own = recording.corpus.clips.filter(source=recording.source_name)
+    # By their names, since a table may have given them another source.
+    others = recording.corpus.recordings.exclude(pk=recording.pk).only("name")
+    own = recording.corpus.clips.exclude(source__in=[each.source_name for each in others])
     clip_at = dict(own.values_list("path", "pk"))
     starts, ends = np.array([(row.start, row.end) for row in rows]).T
     is_free, known = np.ones(len(rows), bool), {}
