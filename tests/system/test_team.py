@@ -107,12 +107,14 @@ def test_two_workers_share_only_the_database_the_broker_and_s3(tmp_path, corpus_
         for host in hosts:
             stack.enter_context(host.start_worker("--slots", 1))
         api = site.api()
-        wait_for(lambda: len(api("get", "workers/").json()["workers"]) == 4)
+        wait_for(lambda: len(api("get", "workers/").json()["workers"]) == 6)
 
         corpus = api("post", "corpora/", json={"name": "c"}).json()["id"]
         upload = {"files": ("all.zip", synth.zipped(corpus_files))}
         api("post", "imports/", data={"corpus": corpus}, files=upload)
         wait_for(lambda: api("get", "clips/").json()["count"] == 36)
+        table = {"file": ("texts.csv", "file,text\n03a01Wa,hello")}  # which is always an errand
+        assert api("post", f"corpora/{corpus}/label-table/", files=table).json()["clips"] == 1
         api("post", "datasets/", json={"corpus": corpus, "rule": {"name": "intended"}})
         api("post", "runs/", json={"dataset": 1, "method": "ilstm"})
         wait_for(lambda: api("get", "runs/1/").json()["state"] == "done", 180)
