@@ -92,6 +92,7 @@ class Table:
             for x, (text, left) in enumerate(zip(line, self.is_text, strict=False))
         ]
         context = {"title": self.title, "cells": cells, "width": edges[-1]}
+        context["headings"] = [ROW_HEIGHT * y + 19 for y, line in enumerate(lines) if not line[1:]]
         context |= {"rule": ROW_HEIGHT + 2, "height": ROW_HEIGHT * len(lines) + 6}
         return render_to_string("charts/table.svg", context)
 

@@ -41,8 +41,10 @@ class Recogniser:
     async def hear(self, models: Sequence[ModelAddress], samples: np.ndarray) -> list[Hearing]:
         if is_new := not self._process:
             pipe = asyncio.subprocess.PIPE
+            # The web process's frugal allocator would make a model half as slow again.
+            usual = {k: v for k, v in os.environ.items() if not k.startswith("MALLOC_")}
             self._process = await asyncio.create_subprocess_exec(
-                sys.executable, "-m", "webapp.cli", "recognise", stdin=pipe, stdout=pipe
+                sys.executable, "-m", "webapp.cli", "recognise", stdin=pipe, stdout=pipe, env=usual
             )
         assert self._process
         requests, replies = self._process.stdin, self._process.stdout
