@@ -59,7 +59,11 @@ def trust_the_proxy(get_response: Callable[[HttpRequest], HttpResponse]) -> Call
     return mark
 
 
+def wants_page(request: HttpRequest) -> bool:
+    return "text/html" in request.headers.get("Accept", "")
+
+
 def refuse(request: HttpRequest, sentence: str, status: int) -> HttpResponse:
-    if "text/html" in request.headers.get("Accept", ""):
+    if wants_page(request):
         return render(request, "refused.html", {"sentence": sentence}, status=status)
     return JsonResponse({"error": sentence}, status=status)

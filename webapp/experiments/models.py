@@ -91,9 +91,13 @@ class Run(models.Model):
         return bool(self.model_file) and not self.feature_table_id
 
     @property
+    def swept_options(self) -> list[str]:
+        return list(self.sweep[0]) if self.sweep else []
+
+    @property
     def fixed_settings(self) -> dict[str, object]:
         """Those that are set, and not swept."""
-        swept = self.sweep[0] if self.sweep else {}
+        swept = self.swept_options
         return {k: value for k, value in self.settings.items() if value != "" and k not in swept}
 
     @property

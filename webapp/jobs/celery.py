@@ -18,6 +18,6 @@ def work(queue: str) -> None:
     from webapp.jobs import running
     from webapp.jobs.models import Job
 
-    gc.set_threshold(100_000)  # or counting 500,000 votes spends half of its time seeking cycles
+    gc.set_threshold(100_000)  # or counting 500,000 votes is much slowed by seeking cycles
     if running.run_next(Job.objects.filter(queue=queue)):
         gc.collect()

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from webapp.common import budget
-from webapp.common.middleware import refuse
+from webapp.common.middleware import refuse, wants_page
 from webapp.jobs import errands, views
 from webapp.jobs.models import State
 
@@ -25,8 +25,7 @@ class ErrandMiddleware:
         job = errands.hand_over(request, error)
         if job.arguments["is_fragment"]:
             return views.errand_state(request, job)
-        wants_page = "text/html" in request.headers.get("Accept", "")
-        if wants_page and not request.path.startswith("/api/"):
+        if wants_page(request) and not request.path.startswith("/api/"):
             return redirect("errand", job.pk)
         with budget.applied(False):
             errands.wait_for(job)

@@ -47,7 +47,7 @@ class Entry:
         if run.is_combined:
             return "runs " + ", ".join(str(factor.pk) for factor in run.factors.all())
         preset = {name: value for name, value in run.settings.items() if name == "preset"}
-        usual, swept = parse_options(get_method(run.method).options, preset), (run.sweep or [{}])[0]
+        usual, swept = parse_options(get_method(run.method).options, preset), run.swept_options
         changed = [
             f"{name}={value}"
             for name, value in run.settings.items()
