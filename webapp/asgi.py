@@ -14,7 +14,8 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
 # connection, for every request, and holds each file that it serves in memory.
 django = get_wsgi_application()
 pages = WSGIMiddleware(django, workers=settings.PAGE_THREADS)  # type: ignore[arg-type]
-transfers = WSGIMiddleware(django, workers=settings.TRANSFER_THREADS)  # type: ignore[arg-type]
+# A download's blocks are a megabyte each, so only one waits to be sent.
+transfers = WSGIMiddleware(django, settings.TRANSFER_THREADS, send_queue_size=1)  # type: ignore[arg-type]
 sockets = CookieMiddleware(URLRouter(import_string("webapp.live.urls.socket_patterns")))
 
 
