@@ -1,9 +1,10 @@
-"""`python -m benchmarks.pages FOLDER` times every page and API route of the site that
-`benchmarks.commands` built there. It works on a copy of the database.
+"""`python -m benchmarks.pages FOLDER` times the pages and API routes listed here, on the site
+that `benchmarks.commands` built there. It works on a copy of the database.
 
 A page's time is to its first answer. Where that is a progress bar, the job's time follows.
 """
 
+import os
 import re
 import shutil
 import statistics
@@ -37,6 +38,7 @@ PAGES = """
 /runs/8/tables/predictions.csv /runs/1/settings/ /runs/9/card/ /runs/1/model/
 /datasets/1/leaderboard/ /datasets/1/leaderboard.tex /delete/dataset/1/ /corpora/1/model-labels/
 /corpora/1/clips.csv /runs/4/against/5.tex /recordings/1/ /listen/1/ /exports/1/ /reproductions/1/
+/healthz /password/ /api/ /recordings/1/audio/ /exports/1/file/
 """
 FRAGMENTS = """
 /studies/1/agreement/ /studies/1/listeners/ /corpora/1/datasets/preview/?rule=majority
@@ -49,7 +51,9 @@ votes/?study=1&page=last datasets/ datasets/1/against/2/ datasets/1/labels/ data
 datasets/1/leaderboard/csv/ rows/ rows/?dataset=1&page=last exports/ runs/ runs/1/ runs/10/results/
 runs/11/against/12/ runs/13/tables/labels/csv/ predictions/ predictions/?run=1&page=last
 predictions/?run=1&truth=anger&label=fear analyses/ reviews/ labellings/ reproductions/ workers/
-listening/ schema/
+listening/ schema/ corpora/1/ corpora/1/model-labels/ clips/1/audio/ imports/1/ recordings/1/
+studies/1/ participants/1/ votes/1/ listening/1/ datasets/1/ rows/1/ rows/1/audio/ exports/1/
+exports/1/file/ runs/14/card/ runs/1/model/ runs/1/settings/ predictions/1/ reproductions/1/
 """
 LAUNCH = {"dataset": 1, "method": "efcm", "device": "cpu"}
 PAGE, FRAGMENT = {"Accept": "text/html"}, {"HX-Request": "true"}
@@ -89,6 +93,7 @@ def actions(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     yield "/corpora/1/remove-clips/", form(scope="all")
     yield "/participants/1/exclude/", form(excluded="yes")
     yield "/participants/2/anonymise/", {}
+    yield "/api/participants/3/anonymise/", {}
     yield "/studies/1/checks/", form(kind="gold", at_random=20)
     yield "/studies/1/act/", form(action="add clips")
     yield "/corpora/1/datasets/", form(rule="majority")
@@ -100,6 +105,12 @@ def actions(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     yield "/delete/dataset/3/", form(typed="Dataset 3")
     yield "/api/studies/", {"json": {"corpus": 1}}
     yield "/api/datasets/", {"json": {"corpus": 1, "rule": {"name": "intended"}}}
+    yield "/api/datasets/preview/", {"json": {"corpus": 1, "rule": {"name": "majority"}}}
+    yield "/api/runs/combine/", {"json": {"runs": [22, 23], "how": "ensemble"}}
+    yield "/api/corpora/1/label-table/", upload("file", "labels.csv")
+    yield "/api/corpora/1/feature-table/", upload("file", "features.csv")
+    yield "/api/corpora/1/votes/", upload("file", "votes.csv")
+    yield "/api/corpora/1/withdraw/", {"json": {"speaker": "speaker 2"}}
     yield "/corpora/1/withdraw/", form(speaker="speaker 1", typed="speaker 1")
     yield "/api/runs/", {"json": LAUNCH}
 
@@ -164,6 +175,7 @@ def visit(folder: Path, home: Path) -> None:
 
 
 def main(folder: Path) -> None:
+    os.environ["UNDERTONE_API_RATE"] = "6000"  # one visitor asks for more than a user's share
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         # Links, since stored files are replaced or deleted, and never written over.
         run(["cp", "-al", folder / "home" / "files", scratch])
